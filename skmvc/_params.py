@@ -1,0 +1,209 @@
+"""The estimator's parameters: what each may be, and the frozen form in which they travel."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+
+from ._runtime import resolve_device
+
+PAPER = {
+    "autoencoder": "paper",
+    "embedding_dim": 10,
+    "scale": "unit",
+    "projection_dim": None,
+    "init": "k-means",
+    "init_weight": 0.0,
+    "gamma": 0.1,
+    "noise": 0.0,
+    "pretrain_epochs": 500,
+    "update_interval": 1000,
+    "max_iter": 30,
+    "tol": 0.001,
+    "alignment_threshold": 0.9,
+    "alignment_patience": "auto",
+    "rescale_embeddings": "auto",
+    "kmeans_restarts": 100,
+    "batch_size": 256,
+    "learning_rate": 0.001,
+    "max_samples": None,
+}
+
+
+class _Rule(NamedTuple):
+    text: str
+    allows: Callable[[Any], bool]
+
+
+def _number(kind: type, text: str, holds: Callable[[Any], bool]) -> _Rule:
+    return _Rule(text, lambda x: isinstance(x, kind) and not isinstance(x, bool) and holds(x))
+
+
+def _integer(least: int) -> _Rule:
+    return _number(Integral, f"an integer of at least {least}", lambda x: x >= least)
+
+
+def _is(option: str | None) -> _Rule:
+    return _Rule(repr(option), lambda x: isinstance(x, type(option)) and x == option)
+
+
+def _is_factory(x: Any) -> bool:
+    return callable(x) and not isinstance(x, torch.nn.Module)
+
+
+_AUTO, _NONE = _is("auto"), _is(None)
+_BOOLEAN = _Rule("a boolean", lambda x: isinstance(x, bool | np.bool_))
+_POSITIVE = _number(Real, "a positive number", lambda x: 0 < x < math.inf)
+_NON_NEGATIVE = _number(Real, "a number of at least 0", lambda x: 0 <= x < math.inf)
+_SHARE = _number(Real, "a number from 0 to 1", lambda x: 0 <= x <= 1)
+_PER_VIEW = _Rule(
+    "a list or dict with an entry for each view",
+    lambda x: isinstance(x, list | tuple | Mapping) and len(x) > 0,
+)
+_AUTOENCODER = [_AUTO, _is("paper"), _Rule("a factory (not a live module)", _is_factory)]
+_SCALE = [_AUTO, _is("unit"), _NONE]
+_RULES = {
+    "n_clusters": [_integer(1)],
+    "views": [_NONE, _is("prefix"), _PER_VIEW],
+    "autoencoder": [*_AUTOENCODER, _PER_VIEW],
+    "embedding_dim": [_AUTO, _integer(1)],
+    "scale": [*_SCALE, _PER_VIEW],
+    "projection_dim": [_NONE, _integer(1)],
+    "init": [
+        _is("consensus"),
+        _is("k-means"),
+        _Rule("an array of labels", lambda x: isinstance(x, list | tuple) or np.ndim(x) == 1),
+    ],
+    "init_weight": [_SHARE],
+    "gamma": [_POSITIVE],
+    "noise": [_NON_NEGATIVE],
+    "pretrain_epochs": [_AUTO, _integer(0)],
+    "update_interval": [_AUTO, _integer(1)],
+    "max_iter": [_integer(1)],
+    "tol": [_SHARE],
+    "alignment_threshold": [_NONE, _SHARE],
+    "alignment_patience": [_AUTO, _integer(1)],
+    "rescale_embeddings": [_AUTO, _BOOLEAN],
+    "kmeans_restarts": [_integer(1)],
+    "batch_size": [_integer(1)],
+    "learning_rate": [_POSITIVE],
+    "max_samples": [_NONE, _integer(1)],
+    "n_init": [_integer(1)],
+    "n_jobs": [_NONE, _number(Integral, "an integer other than 0", lambda x: x != 0)],
+    "device": [_Rule("a device's name", lambda x: isinstance(x, str | torch.device))],
+    "precision": [_AUTO, _is("float32"), _is("bfloat16")],
+    "cuda_optimizations": [_BOOLEAN],
+    "random_state": [
+        _NONE,
+        _number(Integral, "an integer from 0 to 2**32 - 1", lambda x: 0 <= x < 2**32),
+        _Rule("a RandomState", lambda x: isinstance(x, np.random.RandomState)),
+    ],
+    "verbose": [_BOOLEAN, _integer(0)],
+}
+
+
+def check_params(params: Mapping[str, Any]) -> None:
+    for name, rules in _RULES.items():
+        _check(name, params[name], rules)
+
+
+def _check(name: str, value: Any, rules: list[_Rule]) -> None:
+    if not any(rule.allows(value) for rule in rules):
+        allowed = " or ".join(rule.text for rule in rules)
+        raise ValueError(f"The {name!r} parameter must be {allowed}. Got {value!r} instead.")
+
+
+def per_view(parameter: str, value: Any, names: list[str]) -> list[Any]:
+    """One value for each view, from a single value, a list, or a dict by view name."""
+    if isinstance(value, Mapping):
+        named = {str(name): entry for name, entry in value.items()}
+        if set(named) == set(names):
+            return [named[name] for name in names]
+    elif not isinstance(value, list | tuple):
+        return [value] * len(names)
+    elif len(value) == len(names):
+        return list(value)
+    raise ValueError(f"{parameter} needs one entry for each of the views {names}; got {value!r}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    """The parameters that fitting needs, with each ``"auto"`` that depends on size worked out."""
+
+    n_clusters: int
+    autoencoder: list[Any]
+    embedding_dim: int
+    scale: list[str | None]
+    projection_dim: int | None
+    init: str | np.ndarray
+    init_weight: float
+    gamma: float
+    noise: float
+    pretrain_epochs: int
+    update_interval: int
+    max_iter: int
+    tol: float
+    alignment_threshold: float | None
+    alignment_patience: int
+    rescale_embeddings: bool
+    kmeans_restarts: int
+    batch_size: int
+    learning_rate: float
+    max_samples: int
+    device: torch.device
+    precision: str
+    cuda_optimizations: bool
+    verbose: int
+
+    @classmethod
+    def resolve(cls, params: Mapping[str, Any], n_samples: int, names: list[str]) -> Self:
+        values = {field.name: params[field.name] for field in fields(cls)}
+        values = {k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}
+        for name, rules in [("autoencoder", _AUTOENCODER), ("scale", _SCALE)]:
+            values[name] = per_view(name, values[name], names)
+            for value in values[name]:
+                _check(name, value, rules)
+        n_clusters = values["n_clusters"]
+        n_training = min(values["max_samples"] or n_samples, n_samples)
+        if n_training < n_clusters:
+            raise ValueError(f"max_samples={n_training} should be >= n_clusters={n_clusters}.")
+        if not isinstance(values["init"], str):
+            values["init"] = _check_labels(values["init"], n_samples, n_clusters)
+        from_kmeans = isinstance(values["init"], str) and values["init"] == "k-means"
+        automatic = {
+            "embedding_dim": min(max(10, n_clusters), 32),
+            "pretrain_epochs": 50 if from_kmeans else 0,
+            "update_interval": int(np.clip(n_training // 20, 30, 300)),
+            "alignment_patience": 3 if len(names) <= 3 else 2,
+            "rescale_embeddings": len(names) >= 6,
+        }
+        values |= {name: value for name, value in automatic.items() if values[name] == "auto"}
+        values["max_samples"] = n_training
+        values["batch_size"] = min(values["batch_size"], n_training)
+        values["device"] = resolve_device(values["device"])
+        return cls(**values)
+
+
+def _check_labels(init: Any, n_samples: int, n_clusters: int) -> np.ndarray:
+    """Number the labels from 0, keeping them as they are if they already run from 0."""
+    labels = np.asarray(init)
+    if labels.shape != (n_samples,):
+        raise ValueError(
+            f"init needs one label for each of the {n_samples} samples; got shape {labels.shape}."
+        )
+    if any(str(label) in ("None", "nan", "<NA>") for label in set(labels.tolist())):
+        raise ValueError("init has empty labels. Use integers, with -1 for an unknown label.")
+    known = labels != -1 if labels.dtype.kind in "ifO" else np.ones(n_samples, dtype=bool)
+    classes, codes = np.unique(labels[known], return_inverse=True)
+    if len(classes) != n_clusters:
+        raise ValueError(
+            f"init has {len(classes)} distinct labels, but n_clusters={n_clusters}. Label at "
+            "least one sample of every cluster, and mark unknown labels with -1."
+        )
+    numbered = np.full(n_samples, -1)
+    numbered[known] = codes
+    return numbered

@@ -1,0 +1,44 @@
+"""Scores that compare a clustering with known classes."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import linear_sum_assignment
+from sklearn.metrics import adjusted_rand_score, make_scorer, normalized_mutual_info_score
+from sklearn.metrics.cluster import contingency_matrix
+from sklearn.utils import check_consistent_length, column_or_1d
+
+__all__ = ["accuracy_scorer", "ari_scorer", "clustering_accuracy", "nmi_scorer"]
+
+
+def clustering_accuracy(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
+    """Share of samples that are right under the best one-to-one matching of clusters to classes.
+
+    Parameters
+    ----------
+    labels_true : array-like of shape (n_samples,)
+        The classes, as numbers or text.
+    labels_pred : array-like of shape (n_samples,)
+        The clusters. There may be more or fewer of them than classes.
+
+    Returns
+    -------
+    float
+        Between 0 and 1.
+
+    Examples
+    --------
+    >>> from skmvc.metrics import clustering_accuracy
+    >>> clustering_accuracy(["cat", "cat", "dog", "dog"], [1, 1, 0, 1])
+    0.75
+    """
+    classes, clusters = column_or_1d(labels_true), column_or_1d(labels_pred)
+    check_consistent_length(classes, clusters)
+    if not len(classes):
+        raise ValueError("There are no labels to compare.")
+    counts = contingency_matrix(classes, clusters)
+    return float(np.sum(counts[linear_sum_assignment(counts, maximize=True)]) / len(classes))
+
+
+accuracy_scorer = make_scorer(clustering_accuracy)
+nmi_scorer = make_scorer(normalized_mutual_info_score)
+ari_scorer = make_scorer(adjusted_rand_score)
