@@ -1,0 +1,2 @@
+from ._sdmvc import SDMVCClustering
+from ._views import Views

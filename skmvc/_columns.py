@@ -6,9 +6,30 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array
 
 from ._storage import View
-from ._views import default_names
+from ._validation import check_values
+from ._views import Views, default_names
+
+
+def as_matrix(X: Any, spec: Any) -> View:
+    """One matrix or frame, with scikit-learn's checks of its form but without reading it."""
+    if len(getattr(X, "shape", ())) > 2:
+        raise ValueError(
+            f"An array of shape {tuple(X.shape)} is ambiguous. Pass Views([X]) if it is one view "
+            "of images, or list(X) if it is a stack of views."
+        )
+    if sparse.issparse(X) and not accepts_sparse(spec):
+        raise TypeError(
+            "One sparse matrix needs its views spelled out: pass Views([X]) if it is one view, "
+            "or give the views' widths, as in views=[1000, 20]."
+        )
+    matrix = View.wrap(default_names(1)[0], X)
+    if isinstance(matrix.data, np.ndarray) or len(matrix.sample_shape) != 1:
+        matrix = replace(matrix, data=check_array(matrix.data, ensure_all_finite=False))
+    return matrix
 
 
 def split_columns(matrix: View, spec: Any) -> dict[str, np.ndarray]:
@@ -31,12 +52,20 @@ def split_columns(matrix: View, spec: Any) -> dict[str, np.ndarray]:
     return dict(zip(names, groups, strict=True))
 
 
-def cut(matrix: View, groups: dict[str, np.ndarray]) -> list[View]:
+def cut(matrix: View, groups: dict[str, np.ndarray]) -> Views:
     whole = np.arange(matrix.width)
-    return [
+    views = [
         replace(matrix if np.array_equal(group, whole) else matrix.select(group), name=name)
         for name, group in groups.items()
     ]
+    checked = check_values(Views._of(views, matrix.index))
+    for view in checked._views:
+        if view.width == 1 and not view.present.all():
+            raise ValueError(
+                f"View {view.name!r} is one column of X and has NaN, which may be empty cells or "
+                "a missing view. Impute them, or pass a dict of views to have them read as missing."
+            )
+    return checked
 
 
 def accepts_sparse(spec: Any) -> bool:

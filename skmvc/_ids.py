@@ -25,7 +25,7 @@ def shared_ids(views: list[View]) -> np.ndarray | None:
                 "Use Views.join(views, how='inner' or 'outer') to pair them by sample id, or "
                 "pass .to_numpy() arrays if the rows do correspond."
             )
-    return first.data.index.to_numpy()
+    return first.index
 
 
 def split_ids(name: str, frame: Any, on: str | None) -> tuple[list[Any], Any]:

@@ -21,11 +21,10 @@ def kmeans(
     return centers + origin, labels
 
 
-def kmeans_from(x: Tensor, centers: Tensor) -> tuple[Tensor, Tensor]:
-    """The centroids and labels of one run from the given centroids."""
+def kmeans_from(x: Tensor, centers: Tensor) -> Tensor:
+    """The centroids that one run reaches from the given ones."""
     origin = x.mean(dim=0)
-    _, centers, labels = _lloyd(x - origin, centers - origin)
-    return centers + origin, labels
+    return _lloyd(x - origin, centers - origin)[1] + origin
 
 
 def weighted_means(x: Tensor, memberships: Tensor, otherwise: Tensor) -> Tensor:

@@ -30,6 +30,7 @@ PAPER = {
     "kmeans_restarts": 100,
     "batch_size": 256,
     "learning_rate": 0.001,
+    "learning_rate_decay": 1.0,
     "max_samples": None,
 }
 
@@ -80,7 +81,7 @@ _RULES = {
     ],
     "init_weight": [_SHARE],
     "gamma": [_POSITIVE],
-    "noise": [_NON_NEGATIVE],
+    "noise": [_AUTO, _NON_NEGATIVE],
     "pretrain_epochs": [_AUTO, _integer(0)],
     "update_interval": [_AUTO, _integer(1)],
     "max_iter": [_integer(1)],
@@ -91,6 +92,7 @@ _RULES = {
     "kmeans_restarts": [_integer(1)],
     "batch_size": [_integer(1)],
     "learning_rate": [_POSITIVE],
+    "learning_rate_decay": [_number(Real, "a number above 0, up to 1", lambda x: 0 < x <= 1)],
     "max_samples": [_NONE, _integer(1)],
     "n_init": [_integer(1)],
     "n_jobs": [_NONE, _number(Integral, "an integer other than 0", lambda x: x != 0)],
@@ -153,11 +155,17 @@ class Settings:
     kmeans_restarts: int
     batch_size: int
     learning_rate: float
+    learning_rate_decay: float
     max_samples: int
     device: torch.device
     precision: str
     cuda_optimizations: bool
     verbose: int
+
+    @property
+    def start(self) -> str:
+        """Where the first target comes from: "consensus", "k-means" or "labels"."""
+        return self.init if isinstance(self.init, str) else "labels"
 
     @classmethod
     def resolve(cls, params: Mapping[str, Any], n_samples: int, names: list[str]) -> Self:
@@ -177,7 +185,8 @@ class Settings:
         automatic = {
             "embedding_dim": min(max(10, n_clusters), 32),
             "pretrain_epochs": 50 if from_kmeans else 0,
-            "update_interval": int(np.clip(n_training // 20, 30, 300)),
+            "noise": float(np.clip(1500 / n_training, 0.1, 0.6)),
+            "update_interval": int(np.clip(n_training // 3, 30, 250)),
             "alignment_patience": 3 if len(names) <= 3 else 2,
             "rescale_embeddings": len(names) >= 6,
         }

@@ -48,6 +48,10 @@ class View:
         return self.rows >= 0
 
     @property
+    def index(self) -> np.ndarray | None:
+        return self.data.index.to_numpy() if is_pandas(self.data) else None
+
+    @property
     def is_sparse(self) -> bool:
         return sparse.issparse(self.data)
 

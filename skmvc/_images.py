@@ -1,0 +1,38 @@
+"""Images as vectors in which similar shapes lie close together."""
+
+import math
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+_SIDE = 32
+_GRID = 7
+_DIRECTIONS = 9
+
+
+def describe_images(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each image's edges and its colours, both pooled over a coarse grid.
+
+    Unlike pixels, pooled histograms of gradient directions barely change when a stroke moves a
+    little. ``images`` is float64, of shape (n, height, width) or (n, channels, height, width).
+    """
+    x = torch.from_numpy(images).reshape(len(images), -1, *images.shape[-2:])
+    x = F.adaptive_avg_pool2d(x, (min(x.shape[2], _SIDE), min(x.shape[3], _SIDE)))
+    grid = (min(_GRID, -(-x.shape[2] // 2)), min(_GRID, -(-x.shape[3] // 2)))
+    edges = torch.cat([_edges(part, grid) for part in x.mean(dim=1, keepdim=True).split(128)])
+    colours = F.adaptive_avg_pool2d(x, (min(x.shape[2], 2 * _GRID), min(x.shape[3], 2 * _GRID)))
+    return edges.numpy(), colours.flatten(1).numpy()
+
+
+def _edges(grey: torch.Tensor, grid: tuple[int, int]) -> torch.Tensor:
+    padded = F.pad(grey, (1, 1, 1, 1), mode="replicate")
+    across = padded[..., 1:-1, 2:] - padded[..., 1:-1, :-2]
+    down = padded[..., 2:, 1:-1] - padded[..., :-2, 1:-1]
+    strength = torch.hypot(across, down)
+    direction = torch.atan2(down, across) * (_DIRECTIONS / (2 * math.pi))
+    lower = direction.floor()
+    votes = grey.new_zeros(len(grey), _DIRECTIONS, *grey.shape[2:])
+    for index, share in [(lower, 1 - direction + lower), (lower + 1, direction - lower)]:
+        votes.scatter_add_(1, (index % _DIRECTIONS).long(), strength * share)
+    return F.normalize(F.adaptive_avg_pool2d(votes, grid).flatten(1).sqrt(), eps=1e-150)

@@ -1,0 +1,529 @@
+"""The estimator: validate, delegate, assign."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+import torch
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ._columns import accepts_sparse, as_matrix, cut, split_columns
+from ._diagnostics import SCORED_ROWS, quality
+from ._fitting import fit_best
+from ._inference import ViewModel, infer, label_samples
+from ._params import PAPER, Settings, check_params
+from ._runtime import inference_device
+from ._sampling import sample_rows
+from ._targets import Assignment
+from ._validation import Layout, check_trainable, check_values, match_layouts
+from ._views import Views, as_views
+from .functional import aligned_rate
+
+
+class SDMVCClustering(
+    ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator
+):
+    """Cluster samples that are described by several views.
+
+    Each view gets an autoencoder and a clustering layer, and all are trained against one target
+    drawn from the views together (SDMVC, [1]_). The defaults need no tuning;
+    :meth:`from_paper` gives the published settings.
+
+    Wherever a method takes ``X``, it may be a list, tuple or dict of views, a :class:`Views`, a
+    MuData object, or one matrix or DataFrame that ``views`` cuts into views. A sample lacks a view
+    if its row there is all NaN.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+        The number of clusters.
+    views : list, dict, "prefix" or None, default=None
+        How to cut one matrix or DataFrame into views: a width for each, or a column selector for
+        each (positions, names, a slice, a boolean mask, or a callable on ``X``). A dict names the
+        views. ``"prefix"`` groups columns named ``view__feature``. With None, a matrix is one view.
+    autoencoder : "auto", "paper", factory, list or dict, default="auto"
+        The networks, for all views or for each. ``"auto"`` is a small dense one, or a small
+        convolutional one for images that reach it as pixels (when ``scale`` is not ``"auto"`` or
+        ``projection_dim`` is None). ``"paper"`` is the published dense or convolutional network.
+        For factories, see :mod:`skmvc.autoencoders`.
+    embedding_dim : int or "auto", default="auto"
+        The width of each view's embedding. ``"auto"`` is ``n_clusters``, kept from 10 to 32.
+    scale : "auto", "unit", None, list or dict, default="auto"
+        The scaling, for all views or for each. ``"auto"`` tells text, images and other features by
+        their values. ``"unit"`` maps each column (or all pixels together) to [0, 1], unless the
+        view lies there already. None leaves the values alone.
+    projection_dim : int or None, default=64
+        Dense networks see at most this many principal components of a view; with None, every
+        feature. Other networks always get the view in its own shape.
+    init : "consensus", "k-means" or array-like of shape (n_samples,), default="consensus"
+        The first target. ``"consensus"`` clusters several joint embeddings of the inputs, keeps
+        the clustering that the views best agree on, and leaves out views of noise. ``"k-means"``
+        clusters the pretrained embeddings, as in the paper. Or give labels, with -1 for unknown.
+    init_weight : float, default=0.1
+        How much later targets lean towards the first: they are multiplied by it to this power.
+    gamma : float, default=3.0
+        The weight of the clustering loss against the reconstruction loss.
+    noise : float or "auto", default="auto"
+        The standard deviation of Gaussian noise on the scaled inputs during training. ``"auto"``
+        is ``1500 / n_samples``, kept from 0.1 to 0.6.
+    pretrain_epochs : int or "auto", default="auto"
+        Passes over the data with the reconstruction loss alone. ``"auto"`` is 50 with
+        ``init="k-means"``, and 0 otherwise.
+    update_interval : int or "auto", default="auto"
+        The batches in a round, between refreshes of the target. ``"auto"`` is a third of
+        ``n_samples``, kept from 30 to 250.
+    max_iter : int, default=30
+        The most rounds. Reaching it gives a ``ConvergenceWarning``.
+    tol : float, default=0.001
+        Stop when a round changes at most this share of the labels.
+    alignment_threshold : float or None, default=None
+        Also stop when the aligned rate has been above this for ``alignment_patience`` rounds.
+    alignment_patience : int or "auto", default="auto"
+        See above. ``"auto"`` is 3, or 2 with more than three views.
+    rescale_embeddings : bool or "auto", default=False
+        Min-max scale the embeddings before joining them for the target. ``"auto"`` does so with
+        six or more views.
+    kmeans_restarts : int, default=5
+        Each k-means keeps the best of this many runs.
+    batch_size : int, default=128
+        The samples in a batch.
+    learning_rate : float, default=0.004
+        Adam's step size.
+    learning_rate_decay : float, default=0.8
+        The step size is multiplied by this after each round, which lets the labels settle.
+    max_samples : int or None, default=30000
+        Train on a random choice of at most this many samples; with None, on all. Every sample is
+        labelled either way.
+    n_init : int, default=1
+        Train this many times, and keep the run with the best :meth:`score`.
+    n_jobs : int or None, default=None
+        How many of those runs joblib does at once. It does not change the result.
+    device : str, default="auto"
+        ``"cpu"``, ``"cuda"``, ``"cuda:N"`` or ``"mps"``; ``"auto"`` is the first there is of
+        CUDA, MPS and the CPU. Prediction uses the CPU if the device is absent, and in place of MPS.
+    precision : {"auto", "float32", "bfloat16"}, default="auto"
+        The arithmetic of the layers in training. ``"auto"`` is bfloat16 where the hardware has it,
+        except for small dense networks, which train stacked together in float32.
+    cuda_optimizations : bool, default=False
+        On CUDA, capture the training step as a graph, and stream large data through pinned memory.
+        Neither has yet run on a GPU.
+    random_state : int, RandomState or None, default=None
+        The seed. An integer gives the same result every time on one machine.
+    verbose : int, default=0
+        From 1, show progress bars.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        Each sample's cluster.
+    view_labels_ : ndarray of shape (n_samples, n_views)
+        Each view's own label for each sample; -1 where the view is missing.
+    init_labels_ : ndarray of shape (n_samples,)
+        The labels of the first target; -1 for samples that were not trained on.
+    cluster_centers_ : ndarray of shape (n_clusters, n_views * embedding_dim)
+        The views' centroids side by side, in the space of :meth:`transform`.
+    view_importances_ : ndarray of shape (n_views,)
+        How well each view alone predicts the clusters of held-out samples, as shares that sum to
+        1. A view that was left out as noise has exactly 0, and gives every cluster the same
+        probability.
+    aligned_rate_ : float
+        The share of samples on which all trained views give the same label.
+    n_iter_ : int
+        The number of rounds.
+    converged_ : bool
+        Whether a stop rule ended training, rather than ``max_iter``.
+    history_ : list of dict
+        A record of each pretraining epoch and each round, ready for ``pandas.DataFrame``, with
+        ``phase``, ``iteration``, ``reconstruction_loss``, ``clustering_loss``, ``aligned_rate``
+        and ``label_change``.
+    view_names_ : list of str
+        The views' names.
+    n_features_in_ : int
+        The number of features in ``X``, over all views.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they all had one.
+
+    References
+    ----------
+    .. [1] J. Xu, Y. Ren, H. Tang, Z. Yang, L. Pan, Y. Yang, X. Pu, P. S. Yu and L. He,
+       "Self-Supervised Discriminative Feature Learning for Deep Multi-View Clustering",
+       IEEE TKDE 35(7), 2023, doi:10.1109/TKDE.2022.3193569.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from skmvc import SDMVCClustering
+    >>> from skmvc.metrics import clustering_accuracy
+    >>> X, y = make_blobs(200, n_features=12, centers=3, random_state=0)
+    >>> labels = SDMVCClustering(n_clusters=3, random_state=0).fit_predict([X[:, :8], X[:, 8:]])
+    >>> clustering_accuracy(y, labels)
+    1.0
+    """
+
+    _groups: dict[str, np.ndarray] | None
+    _models: list[ViewModel]
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        views: Any = None,
+        autoencoder: Any = "auto",
+        embedding_dim: int | str = "auto",
+        scale: Any = "auto",
+        projection_dim: int | None = 64,
+        init: Any = "consensus",
+        init_weight: float = 0.1,
+        gamma: float = 3.0,
+        noise: float | str = "auto",
+        pretrain_epochs: int | str = "auto",
+        update_interval: int | str = "auto",
+        max_iter: int = 30,
+        tol: float = 0.001,
+        alignment_threshold: float | None = None,
+        alignment_patience: int | str = "auto",
+        rescale_embeddings: bool | str = False,
+        kmeans_restarts: int = 5,
+        batch_size: int = 128,
+        learning_rate: float = 0.004,
+        learning_rate_decay: float = 0.8,
+        max_samples: int | None = 30_000,
+        n_init: int = 1,
+        n_jobs: int | None = None,
+        device: str | torch.device = "auto",
+        precision: str = "auto",
+        cuda_optimizations: bool = False,
+        random_state: int | np.random.RandomState | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.views = views
+        self.autoencoder = autoencoder
+        self.embedding_dim = embedding_dim
+        self.scale = scale
+        self.projection_dim = projection_dim
+        self.init = init
+        self.init_weight = init_weight
+        self.gamma = gamma
+        self.noise = noise
+        self.pretrain_epochs = pretrain_epochs
+        self.update_interval = update_interval
+        self.max_iter = max_iter
+        self.tol = tol
+        self.alignment_threshold = alignment_threshold
+        self.alignment_patience = alignment_patience
+        self.rescale_embeddings = rescale_embeddings
+        self.kmeans_restarts = kmeans_restarts
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.learning_rate_decay = learning_rate_decay
+        self.max_samples = max_samples
+        self.n_init = n_init
+        self.n_jobs = n_jobs
+        self.device = device
+        self.precision = precision
+        self.cuda_optimizations = cuda_optimizations
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @classmethod
+    def from_paper(cls, n_clusters: int, **overrides: Any) -> Self:
+        """Make an estimator with the published settings, and those of the authors' code.
+
+        It is far slower than the defaults: minutes to hours on a CPU.
+
+        Parameters
+        ----------
+        n_clusters : int
+            The number of clusters.
+        **overrides
+            Any other parameters.
+
+        Returns
+        -------
+        SDMVCClustering
+            An unfitted estimator.
+        """
+        params: dict[str, Any] = PAPER | overrides
+        return cls(n_clusters, **params)
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Train the networks and label the samples.
+
+        Parameters
+        ----------
+        X : views
+            The samples.
+        y : ignored
+            Labels never take part in fitting.
+
+        Returns
+        -------
+        self
+            Fitted; if this call fails or is interrupted, unchanged.
+        """
+        params = self.get_params(deep=False)
+        check_params(params)
+        views, groups, whole = self._read_for_fit(X)
+        check_trainable(views, self.n_clusters)
+        settings = Settings.resolve(params, len(views), views.names)
+        # check_random_state(None) would draw on NumPy's global generator.
+        source = np.random.RandomState() if self.random_state is None else self.random_state
+        seeds = check_random_state(source).randint(2**31, size=self.n_init, dtype=np.int64)
+
+        run = fit_best(views, settings, seeds, self.n_jobs)
+        device = inference_device(self.device)
+        models, order, labels, view_labels = label_samples(run.models, views, device)
+        _warn(run.converged, self.max_iter, labels.max() + 1, self.n_clusters)
+        trained = [model.weights is not None for model in models]
+        fitted = {
+            "labels_": labels,
+            "view_labels_": view_labels,
+            "init_labels_": np.append(np.argsort(order), -1)[run.first_labels],
+            "cluster_centers_": np.hstack([model.centers for model in models], dtype=np.float64),
+            "view_importances_": run.importances,
+            "aligned_rate_": float(aligned_rate(torch.from_numpy(view_labels[:, trained]))),
+            "n_iter_": run.history[-1]["iteration"],
+            "converged_": run.converged,
+            "history_": run.history,
+            "view_names_": views.names,
+            "n_features_in_": whole.shape[0],
+            "_groups": groups,
+            "_models": models,
+        }
+        if whole.columns:
+            fitted["feature_names_in_"] = np.array(whole.columns, dtype=object)
+        self.__dict__ = {k: v for k, v in vars(self).items() if k != "feature_names_in_"} | fitted
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Label samples by the mean of their views' soft assignments.
+
+        Parameters
+        ----------
+        X : views
+            The samples, with any of the views seen in ``fit``.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The clusters.
+        """
+        return self._infer(self._read(X), lambda a: a.labels)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Average the views' soft assignments.
+
+        These rank samples by how clearly they belong. They are not calibrated probabilities.
+
+        Parameters
+        ----------
+        X : views
+            The samples.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_clusters)
+            Rows that sum to 1.
+        """
+        return self._infer(self._read(X), lambda a: a.proba)
+
+    def predict_views(self, X: Any) -> np.ndarray:
+        """Label samples by each view alone.
+
+        Parameters
+        ----------
+        X : views
+            The samples.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_views)
+            The clusters; -1 where the view is missing.
+        """
+        return self._infer(self._read(X), lambda a: a.view_labels)
+
+    def predict_proba_views(self, X: Any) -> np.ndarray:
+        """Give each view's soft assignments.
+
+        Parameters
+        ----------
+        X : views
+            The samples.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_views, n_clusters)
+            Rows that sum to 1; NaN where the view is missing.
+        """
+        return self._infer(self._read(X), lambda a: a.q)
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Embed samples, with all views side by side.
+
+        A missing view is placed where the sample's other views expect it: at the mean of its
+        centroids, weighted by :meth:`predict_proba`.
+
+        Parameters
+        ----------
+        X : views
+            The samples.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_views * embedding_dim)
+            The global features.
+        """
+        return self._infer(self._read(X), lambda a: a.completed().flatten(1))
+
+    def transform_views(self, X: Any) -> Views:
+        """Embed each view.
+
+        Parameters
+        ----------
+        X : views
+            The samples.
+
+        Returns
+        -------
+        Views
+            The embeddings, with the same names, ids and missing views.
+        """
+        views = self._read(X)
+        z = self._infer(views, lambda a: a.z).swapaxes(0, 1)
+        embedded = Views(dict(zip(self.view_names_, z, strict=True)), mask=views.mask)
+        return Views._of(embedded._views, views.ids)
+
+    def view_agreement(self, X: Any) -> np.ndarray:
+        """Measure how far each view supports each sample's label.
+
+        A low value marks a doubtful sample, or one whose views were paired wrongly. It comes from
+        a linear classifier on each view, since the networks learn their training labels by heart.
+
+        Parameters
+        ----------
+        X : views
+            The samples.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_views)
+            The probability that the view gives the predicted cluster; NaN where it is missing.
+        """
+        views = self._read(X)
+        labels = self._infer(views, lambda a: a.labels)
+        pairs = zip(self._models, views._views, strict=True)
+        return np.column_stack([model.support(view, labels) for model, view in pairs])
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """SCOREDOC
+
+        Parameters
+        ----------
+        X : views
+            The samples. At most 5,000 of them are used.
+        y : ignored
+            To score against labels, see :mod:`skmvc.metrics`.
+
+        Returns
+        -------
+        float
+            Higher is better.
+        """
+        views = self._read(X)
+        views = views[sample_rows(views.mask, SCORED_ROWS, np.random.default_rng(0))]
+        summaries = [
+            model.plan.summarize(view)
+            for model, view in zip(self._models, views._views, strict=True)
+            if model.weights is not None
+        ]
+        labels = self._infer(views, lambda a: a.labels)
+        return quality(summaries, labels, len(self.cluster_centers_))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the columns of :meth:`transform`, as in ``rna__z0``.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            Only checked against the names seen in ``fit``.
+
+        Returns
+        -------
+        ndarray of str
+            The names.
+        """
+        width = len(super().get_feature_names_out(input_features)) // len(self.view_names_)
+        return np.array([f"{v}__z{i}" for v in self.view_names_ for i in range(width)], object)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.cluster_centers_.shape[1]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_models")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = accepts_sparse(self.views)
+        tags.transformer_tags.preserves_dtype = ["float64"]
+        return tags
+
+    def _read_for_fit(self, X: Any) -> tuple[Views, dict[str, np.ndarray] | None, Layout]:
+        """The views, their columns in ``X`` if that is one matrix, and the layout of all of it."""
+        views = as_views(X)
+        if views is None:
+            matrix = as_matrix(X, self.views)
+            groups = split_columns(matrix, self.views)
+            named = all(isinstance(label, str) for label in getattr(X, "columns", []))
+            whole = Layout("X", (matrix.width,), matrix.columns if named else None)
+            return cut(matrix, groups), groups, whole
+        if self.views is not None:
+            raise ValueError(
+                f"views={self.views!r} cuts one matrix into views, but X already is {views!r}. "
+                "Leave views=None."
+            )
+        named = all(view.columns for view in views._views)
+        columns = tuple(c for view in views._views for c in view.columns or ()) if named else None
+        return check_values(views), None, Layout("X", views.shape[1:], columns)
+
+    def _read(self, X: Any) -> Views:
+        check_is_fitted(self)
+        views = as_views(X)
+        if views is None and self._groups is not None:
+            matrix = as_matrix(X, self.views)
+            validate_data(self, matrix.data, reset=False, skip_check_array=True)
+            views = cut(matrix, self._groups)
+        elif views is None:
+            views = check_values(Views([X]))
+        else:
+            views = check_values(views)
+        return match_layouts(views, [model.plan.layout for model in self._models])
+
+    def _infer(self, views: Views, output: Callable[[Assignment], torch.Tensor]) -> np.ndarray:
+        return infer(self._models, views, inference_device(self.device), output)[0]
+
+
+def _warn(converged: bool, max_iter: int, found: int, n_clusters: int) -> None:
+    if not converged:
+        warnings.warn(
+            f"Labels were still changing after max_iter={max_iter} rounds. Raise max_iter or tol.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+    if found < n_clusters:
+        warnings.warn(
+            f"Only {found} of n_clusters={n_clusters} clusters have samples. The data may hold "
+            "fewer clusters, or too few distinct samples.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
