@@ -41,7 +41,7 @@ def _choose(candidates: list[np.ndarray], views: list[Summary], n_clusters: int)
     Those within about a standard error of the best are tied, and the most typical of them wins.
     """
     merit = [shared_information(held_out_labels(views, c, n_clusters)) for c in candidates]
-    enough = max(merit) - 0.75 / len(candidates[0]) ** 0.5
+    enough = max(merit) - 0.5 / len(candidates[0]) ** 0.5
     tied = [c for c, value in zip(candidates, merit, strict=True) if value >= enough]
     return max(tied, key=lambda c: sum(adjusted_rand_score(c, other) for other in candidates))
 

@@ -1,11 +1,14 @@
 """Judging a clustering, and each view's part in it, without labels."""
 
 import numpy as np
+import torch
 from sklearn.metrics import adjusted_mutual_info_score
 
+from ._graphs import nearest_neighbors
 from ._probes import Summary, held_out_labels
 
 SCORED_ROWS = 5000
+_NEIGHBORS = 10
 
 
 def view_importances(views: list[Summary], labels: np.ndarray, n_clusters: int) -> np.ndarray:
@@ -20,5 +23,16 @@ def view_importances(views: list[Summary], labels: np.ndarray, n_clusters: int) 
     return skill / skill.sum() if skill.any() else np.full(len(views), 1 / len(views))
 
 
-def quality(views: list[Summary], labels: np.ndarray, n_clusters: int) -> float:
-    return 0.0
+def modularity(
+    views: list[Summary], labels: np.ndarray, n_clusters: int, device: torch.device
+) -> float:
+    """The share of each view's neighbour links that stay within a cluster, less that of chance."""
+    links = np.zeros((n_clusters, n_clusters))
+    for view in views:
+        if len(view.x) > 1:
+            k = int(np.clip(len(view.x) // 20, 1, _NEIGHBORS))
+            own = labels[view.present]
+            neighbors = nearest_neighbors(view.rounded().x, k, device)
+            np.add.at(links, (own[:, None], own[neighbors]), 1 / k)
+    shares = (links + links.T) / max(2 * links.sum(), 1)
+    return float(np.trace(shares) - np.sum(shares.sum(axis=1) ** 2))

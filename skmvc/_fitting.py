@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from ._consensus import consensus_labels
-from ._diagnostics import quality, view_importances
+from ._diagnostics import modularity, view_importances
 from ._inference import ViewModel
 from ._network import ViewNetwork, is_builtin
 from ._params import Settings
@@ -29,7 +29,7 @@ class Fit:
     converged: bool
     first_labels: np.ndarray
     importances: np.ndarray
-    quality: float
+    score: float
 
 
 def fit_best(X: Views, settings: Settings, seeds: np.ndarray, n_jobs: int | None) -> Fit:
@@ -42,7 +42,7 @@ def fit_best(X: Views, settings: Settings, seeds: np.ndarray, n_jobs: int | None
     runs = Parallel(n_jobs, return_as="generator")(
         delayed(_fit_on_one_thread)(problem, len(X), settings, rng) for _, rng in streams
     )
-    return max(runs, key=lambda run: run.quality)
+    return max(runs, key=lambda run: run.score)
 
 
 def _fit_on_one_thread(*args: Any) -> Fit:
@@ -61,7 +61,9 @@ def _fit_once(
     with isolated(device), borrowed_global_generator(custom, generator.initial_seed() // 2, device):
         shape = k, settings.embedding_dim
         networks = [
-            ViewNetwork(p.layout.name, p.factory, p.scaler.shape, shape, generator).to(device).train()
+            ViewNetwork(p.layout.name, p.factory, p.scaler.shape, shape, generator)
+            .to(device)
+            .train()
             for p in plans
         ]
         training = Training(networks, problem.data, settings, rng)
@@ -82,8 +84,8 @@ def _fit_once(
     sample = [summary.take(problem.anchors) for summary in problem.summaries]
     importances = np.zeros(len(models))
     importances[problem.used] = view_importances(sample, labels[problem.anchors], k)
-    merit = quality(sample, labels[problem.anchors], k)
-    return Fit(models, history, training.converged, first_labels, importances, merit)
+    score = modularity(sample, labels[problem.anchors], k, device)
+    return Fit(models, history, training.converged, first_labels, importances, score)
 
 
 def _start(problem: Problem, settings: Settings, rng: np.random.Generator) -> np.ndarray | None:

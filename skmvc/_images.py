@@ -11,18 +11,32 @@ _GRID = 7
 _DIRECTIONS = 9
 
 
-def describe_images(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each image's edges and its colours, both pooled over a coarse grid.
+def describe_images(images: np.ndarray) -> np.ndarray:
+    """Each image's edges and then its colours, both pooled over a coarse grid.
 
     Unlike pixels, pooled histograms of gradient directions barely change when a stroke moves a
     little. ``images`` is float64, of shape (n, height, width) or (n, channels, height, width).
     """
     x = torch.from_numpy(images).reshape(len(images), -1, *images.shape[-2:])
-    x = F.adaptive_avg_pool2d(x, (min(x.shape[2], _SIDE), min(x.shape[3], _SIDE)))
-    grid = (min(_GRID, -(-x.shape[2] // 2)), min(_GRID, -(-x.shape[3] // 2)))
-    edges = torch.cat([_edges(part, grid) for part in x.mean(dim=1, keepdim=True).split(128)])
-    colours = F.adaptive_avg_pool2d(x, (min(x.shape[2], 2 * _GRID), min(x.shape[3], 2 * _GRID)))
-    return edges.numpy(), colours.flatten(1).numpy()
+    small, edge_grid, colour_grid = _grids(images.shape[1:])
+    grey = F.adaptive_avg_pool2d(x.mean(dim=1, keepdim=True), small)
+    edges = torch.cat([_edges(part, edge_grid) for part in grey.split(128)])
+    return torch.hstack([edges, F.adaptive_avg_pool2d(x, colour_grid).flatten(1)]).numpy()
+
+
+def description_widths(shape: tuple[int, ...]) -> tuple[int, int]:
+    """How many numbers describe the edges, and the colours, of an image of this shape."""
+    _, edge_grid, colour_grid = _grids(shape)
+    return _DIRECTIONS * math.prod(edge_grid), math.prod([*shape[:-2], *colour_grid])
+
+
+def _grids(shape: tuple[int, ...]) -> list[tuple[int, int]]:
+    height, width = shape[-2:]
+    return [
+        (min(height, _SIDE), min(width, _SIDE)),
+        (min(-(-height // 2), _GRID), min(-(-width // 2), _GRID)),
+        (min(height, 2 * _GRID), min(width, 2 * _GRID)),
+    ]
 
 
 def _edges(grey: torch.Tensor, grid: tuple[int, int]) -> torch.Tensor:

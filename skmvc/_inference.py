@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from ._batches import block_size
 from ._network import ViewNetwork, build_autoencoder, is_builtin
-from ._runtime import borrowed_global_generator, isolated
 from ._preparation import ViewPlan
+from ._runtime import borrowed_global_generator, isolated
 from ._storage import View
 from ._targets import Assignment
 from ._views import Views

@@ -73,7 +73,7 @@ _RULES = {
     "autoencoder": [*_AUTOENCODER, _PER_VIEW],
     "embedding_dim": [_AUTO, _integer(1)],
     "scale": [*_SCALE, _PER_VIEW],
-    "projection_dim": [_NONE, _integer(1)],
+    "projection_dim": [_AUTO, _NONE, _integer(1)],
     "init": [
         _is("consensus"),
         _is("k-means"),
@@ -184,6 +184,7 @@ class Settings:
         from_kmeans = isinstance(values["init"], str) and values["init"] == "k-means"
         automatic = {
             "embedding_dim": min(max(10, n_clusters), 32),
+            "projection_dim": int(np.clip(n_training // 20, 64, 128)),
             "pretrain_epochs": 50 if from_kmeans else 0,
             "noise": float(np.clip(1500 / n_training, 0.1, 0.6)),
             "update_interval": int(np.clip(n_training // 3, 30, 250)),

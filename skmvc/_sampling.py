@@ -31,7 +31,9 @@ def distinct_rows(
     are then all that shows where it is dense."""
     signature = np.zeros(len(views[0].present))
     for view in views:
-        signature[view.present] += np.sum(view.x * rng.random(view.x.shape[1]), axis=1) + rng.random()
+        signature[view.present] += (
+            np.sum(view.x * rng.random(view.x.shape[1]), axis=1) + rng.random()
+        )
     _, rows = np.unique(signature, return_index=True)
     if len(rows) < 10 * n_clusters:
         rows = np.arange(len(signature))

@@ -1,5 +1,6 @@
 """Turning a view's raw rows into a network's input, by rules that look only at the values."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,13 +9,13 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from ._images import describe_images
+from ._images import describe_images, description_widths
 from ._storage import View, stack_rows
 
 _MAX_ROWS = 10_000
 _MAX_CELLS = 2**24
 _MIN_TEXT_WIDTH = 32
-KINDS = ("plain", "root", "text", "image")
+_KINDS = ("plain", "root", "text", "image")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,19 @@ class Scaler:
             np.clip(x, *self.bounds, out=x)
         x *= self.weights
         return x
+
+    def fits(self, sample_shape: tuple[int, ...]) -> bool:
+        """Whether the arrays agree with each other and with samples of this shape."""
+        is_image = self.kind == "image"
+        width = sum(description_widths(sample_shape)) if is_image else math.prod(sample_shape)
+        n_outputs = math.prod(self.shape)
+        return (
+            self.kind in _KINDS
+            and isinstance(self.gain, float)
+            and (self.weights.shape, self.offset.shape) == ((width,), (n_outputs,))
+            and (self.bounds is None or self.bounds.shape == (2, width))
+            and getattr(self.components, "shape", (width, width)) == (width, n_outputs)
+        )
 
 
 def fit_scaler(
@@ -95,7 +109,7 @@ def _mostly_zero(x: np.ndarray) -> bool:
 def _transform(block: Any, kind: str, stay_sparse: bool = False) -> Any:
     """A new float64 matrix. The kind, not the container, decides whether it is sparse."""
     if kind == "image":
-        return np.hstack(describe_images(block.astype(np.float64)))
+        return describe_images(block.astype(np.float64))
     block = block if sparse.issparse(block) else block.reshape(len(block), -1)
     if kind == "text" or stay_sparse:
         x = sparse.csr_array(block.astype(np.float64))
@@ -137,8 +151,7 @@ def _inverse_frequencies(x: sparse.csr_array) -> np.ndarray:
 def _spread_weights(x: np.ndarray, kind: str, view: View) -> np.ndarray:
     spread = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 0)
     if kind == "image":  # edges and colours count equally
-        edges, _ = describe_images(np.zeros((1, *view.sample_shape)))
-        for part in np.split(spread, [edges.shape[1]]):
+        for part in np.split(spread, description_widths(view.sample_shape)[:1]):
             part[:] = np.linalg.norm(part)
     elif len(view.sample_shape) > 1:  # pixels share a unit
         spread[:] = np.linalg.norm(spread)
@@ -190,4 +203,6 @@ def _centre(
     components = axes.T @ rotation[:, ::-1][:, :rank]
     kept = variances[-rank:].mean()
     gain = 1.0 if not rescale else kept**-0.5 if kept > 1e-12 else 0.0
-    return replace(scaler, shape=(rank,), offset=mean @ components, components=components, gain=gain)
+    return replace(
+        scaler, shape=(rank,), offset=mean @ components, components=components, gain=gain
+    )

@@ -28,7 +28,9 @@ def screen(
         both = np.flatnonzero(views[u].present & views[v].present)[:_MAX_ROWS]
         tested[u] |= len(both) >= _MIN_ROWS
         if len(both) >= 10 and not related[[u, v]].all():
-            related[[u, v]] |= _dependence(views[u].take(both), views[v].take(both), device) > _SIGMAS
+            related[[u, v]] |= (
+                _dependence(views[u].take(both), views[v].take(both), device) > _SIGMAS
+            )
     varies = np.array([np.ptp(view.x, axis=0).any() for view in views])
     useful = related if related.any() else np.array(list(map(_may_have_structure, views, widths)))
     useful = useful | ~tested

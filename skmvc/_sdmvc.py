@@ -17,11 +17,11 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._columns import accepts_sparse, as_matrix, cut, split_columns
-from ._diagnostics import SCORED_ROWS, quality
+from ._diagnostics import SCORED_ROWS, modularity
 from ._fitting import fit_best
 from ._inference import ViewModel, infer, label_samples
 from ._params import PAPER, Settings, check_params
-from ._runtime import inference_device
+from ._runtime import inference_device, isolated
 from ._sampling import sample_rows
 from ._targets import Assignment
 from ._validation import Layout, check_trainable, check_values, match_layouts
@@ -61,16 +61,17 @@ class SDMVCClustering(
         The scaling, for all views or for each. ``"auto"`` tells text, images and other features by
         their values. ``"unit"`` maps each column (or all pixels together) to [0, 1], unless the
         view lies there already. None leaves the values alone.
-    projection_dim : int or None, default=64
+    projection_dim : int, "auto" or None, default="auto"
         Dense networks see at most this many principal components of a view; with None, every
-        feature. Other networks always get the view in its own shape.
+        feature. ``"auto"`` is ``n_samples / 20``, kept from 64 to 128. Other networks always get
+        the view in its own shape.
     init : "consensus", "k-means" or array-like of shape (n_samples,), default="consensus"
         The first target. ``"consensus"`` clusters several joint embeddings of the inputs, keeps
         the clustering that the views best agree on, and leaves out views of noise. ``"k-means"``
         clusters the pretrained embeddings, as in the paper. Or give labels, with -1 for unknown.
     init_weight : float, default=0.1
         How much later targets lean towards the first: they are multiplied by it to this power.
-    gamma : float, default=3.0
+    gamma : float, default=2.0
         The weight of the clustering loss against the reconstruction loss.
     noise : float or "auto", default="auto"
         The standard deviation of Gaussian noise on the scaled inputs during training. ``"auto"``
@@ -180,10 +181,10 @@ class SDMVCClustering(
         autoencoder: Any = "auto",
         embedding_dim: int | str = "auto",
         scale: Any = "auto",
-        projection_dim: int | None = 64,
+        projection_dim: int | str | None = "auto",
         init: Any = "consensus",
         init_weight: float = 0.1,
-        gamma: float = 3.0,
+        gamma: float = 2.0,
         noise: float | str = "auto",
         pretrain_epochs: int | str = "auto",
         update_interval: int | str = "auto",
@@ -401,7 +402,7 @@ class SDMVCClustering(
         views = self._read(X)
         z = self._infer(views, lambda a: a.z).swapaxes(0, 1)
         embedded = Views(dict(zip(self.view_names_, z, strict=True)), mask=views.mask)
-        return Views._of(embedded._views, views.ids)
+        return views._with(embedded._views)
 
     def view_agreement(self, X: Any) -> np.ndarray:
         """Measure how far each view supports each sample's label.
@@ -425,7 +426,10 @@ class SDMVCClustering(
         return np.column_stack([model.support(view, labels) for model, view in pairs])
 
     def score(self, X: Any, y: Any = None) -> float:
-        """SCOREDOC
+        """Score the clustering without labels: its modularity in the views' neighbour graphs.
+
+        That is the share of each sample's nearest neighbours, in each view's scaled input, that
+        are in its own cluster, less the share that chance would give. One cluster scores 0.
 
         Parameters
         ----------
@@ -437,7 +441,7 @@ class SDMVCClustering(
         Returns
         -------
         float
-            Higher is better.
+            Below 1; higher is better.
         """
         views = self._read(X)
         views = views[sample_rows(views.mask, SCORED_ROWS, np.random.default_rng(0))]
@@ -447,7 +451,9 @@ class SDMVCClustering(
             if model.weights is not None
         ]
         labels = self._infer(views, lambda a: a.labels)
-        return quality(summaries, labels, len(self.cluster_centers_))
+        device = inference_device(self.device)
+        with isolated(device):
+            return modularity(summaries, labels, len(self.cluster_centers_), device)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the columns of :meth:`transform`, as in ``rna__z0``.
@@ -492,7 +498,7 @@ class SDMVCClustering(
                 f"views={self.views!r} cuts one matrix into views, but X already is {views!r}. "
                 "Leave views=None."
             )
-        named = all(view.columns for view in views._views)
+        named = all(view.columns and not view.columns[0].isdigit() for view in views._views)
         columns = tuple(c for view in views._views for c in view.columns or ()) if named else None
         return check_values(views), None, Layout("X", views.shape[1:], columns)
 

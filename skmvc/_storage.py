@@ -73,6 +73,10 @@ class View:
         """Mark every other sample as missing."""
         return replace(self, rows=np.where(present, self.rows, -1))
 
+    def spread_over(self, present: np.ndarray) -> Self:
+        """Hand the rows, in order, to the samples that are ``present``."""
+        return replace(self, rows=np.where(present, np.cumsum(present) - 1, -1))
+
     def select(self, positions: np.ndarray) -> Self:
         """Pick columns."""
         columns = self.columns and tuple(self.columns[i] for i in positions)
@@ -148,6 +152,4 @@ def is_frame(data: Any) -> bool:
 
 
 def column_names(data: Any) -> tuple[str, ...] | None:
-    """A frame's column labels as text, unless they are just 0, 1, 2 and so on."""
-    labels = list(getattr(data, "columns", []))
-    return None if labels == list(range(len(labels))) else tuple(map(str, labels))
+    return tuple(map(str, data.columns)) if hasattr(data, "columns") else None

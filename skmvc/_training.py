@@ -16,7 +16,16 @@ from ._params import Settings
 from ._runtime import make_generator
 from ._stacked import StackedStep, can_stack
 from ._step import AutogradStep, GraphedStep, Step, run_steps
-from ._targets import Assignment, assign, anchor, continued_target, diverged, embed, kmeans_target, label_target
+from ._targets import (
+    Assignment,
+    anchor,
+    assign,
+    continued_target,
+    diverged,
+    embed,
+    kmeans_target,
+    label_target,
+)
 from .functional import aligned_rate, clustering_loss
 
 _CENTROID_RADIUS = 3.0

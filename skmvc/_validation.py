@@ -31,7 +31,7 @@ def check_values(X: Views) -> Views:
     views = [_mark_missing(_numeric(view), X) for view in X._views]
     if not len(X):
         raise ValueError(f"Views {X.names} have 0 samples. Pass at least one row.")
-    checked = Views._of(views, X.ids)
+    checked = X._with(views)
     empty = np.flatnonzero(~checked.mask.any(axis=1))
     if len(empty):
         raise ValueError(
@@ -64,7 +64,7 @@ def check_trainable(X: Views, n_clusters: int) -> None:
 
 def match_views(X: Views, names: list[str]) -> list[View]:
     """The views in the order of ``fit``: by name if they have names, and by position if not."""
-    if X.names == default_names(len(X.names)):
+    if not X._named and X.names == default_names(len(X.names)):
         if len(X.names) != len(names):
             raise ValueError(
                 f"Got {len(X.names)} view(s), but fit saw {len(names)}: {names}. Pass None for a "
@@ -80,23 +80,27 @@ def match_views(X: Views, names: list[str]) -> list[View]:
 
 def match_layouts(X: Views, layouts: list[Layout]) -> Views:
     views = match_views(X, [layout.name for layout in layouts])
-    return Views._of(map(_match_layout, views, layouts), X.ids)
+    return X._with(map(_match_layout, views, layouts))
+
+
+def match_columns(view: View, columns: tuple[str, ...] | None) -> View:
+    """The view with its columns in the order of ``fit``, where both have names."""
+    if not view.columns or not columns or view.columns == columns:
+        return view
+    given, fitted = Counter(view.columns), Counter(columns)
+    if given != fitted or len(given) < len(columns):
+        raise ValueError(
+            f"View {view.name!r} has other columns than in fit: it lacks "
+            f"{list(fitted - given)[:5]} and adds {list(given - fitted)[:5]}. Pass the same "
+            "columns, and the views in the same order or by name."
+        )
+    position = {column: i for i, column in enumerate(view.columns)}
+    return view.select(np.array([position[column] for column in columns]))
 
 
 def _match_layout(view: View, layout: Layout) -> View:
-    if not view.present.any():
-        return view
-    if view.columns and layout.columns and view.columns != layout.columns:
-        given, fitted = Counter(view.columns), Counter(layout.columns)
-        if given != fitted or len(given) < len(view.columns):
-            raise ValueError(
-                f"View {view.name!r} has other columns than in fit: it lacks "
-                f"{list(fitted - given)[:5]} and adds {list(given - fitted)[:5]}. Pass the same "
-                "columns, and the views in the same order or by name."
-            )
-        position = {column: i for i, column in enumerate(view.columns)}
-        view = view.select(np.array([position[column] for column in layout.columns]))
-    if view.sample_shape != layout.shape:
+    view = match_columns(view, layout.columns)
+    if view.present.any() and view.sample_shape != layout.shape:
         raise ValueError(
             f"View {view.name!r} has samples of shape {view.sample_shape}, but in fit they had "
             f"shape {layout.shape}. Pass the same features, and the views in the same order."
@@ -129,8 +133,8 @@ def _numeric(view: View) -> View:
     if dtype.kind == "O":
         values = view.read()
         if all(value is None or isinstance(value, Real | np.bool_) for value in values.flat):
-            rows = np.where(view.present, np.cumsum(view.present) - 1, -1)
-            return View(name, values.astype(np.float64), rows, view.columns)
+            numbers = replace(view, data=values.astype(np.float64), subset=None)
+            return numbers.spread_over(view.present)
     raise ValueError(
         f"View {name!r} must hold real numbers, but has dtype {dtype}. Convert it, or encode "
         "text with PerView."

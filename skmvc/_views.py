@@ -1,6 +1,7 @@
 """The container for several views of the same samples."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any, NoReturn, Self
 
@@ -48,6 +49,7 @@ class Views:
         if not given:
             raise ValueError("There are no views. Pass at least one array or frame.")
         self._ids = _ids.shared_ids(given)
+        self._named = isinstance(views, Mapping)
         n_samples = len(given[0])
         if any(len(view) != n_samples for view in given):
             counts = ", ".join(f"{view.name!r} has {len(view)}" for view in given)
@@ -126,7 +128,7 @@ class Views:
             replace(view, columns=columns or view.columns)
             for view, columns in zip(joined._views, features, strict=True)
         ]
-        return cls._of(named, joined.ids)
+        return joined._with(named)
 
     @classmethod
     def _joined(
@@ -139,8 +141,14 @@ class Views:
     @classmethod
     def _of(cls, views: Iterable[View], ids: np.ndarray | None) -> Self:
         self = cls.__new__(cls)
-        self._views, self._ids = list(views), ids
+        self._views, self._ids, self._named = list(views), ids, False
         return self
+
+    def _with(self, views: Iterable[View]) -> Self:
+        """The same samples, with other views."""
+        other = copy(self)
+        other._views = list(views)
+        return other
 
     @property
     def names(self) -> list[str]:
@@ -203,8 +211,9 @@ class Views:
                 f"Views is indexed by a slice, list or mask of samples, not by {rows!r}. Use "
                 ".view(name_or_position) for one view, or views[[i]] for one sample."
             )
-        ids = None if self._ids is None else self._ids[rows]
-        return self._of((view.take(rows) for view in self._views), ids)
+        chosen = self._with(view.take(rows) for view in self._views)
+        chosen._ids = None if self._ids is None else self._ids[rows]
+        return chosen
 
     def __iter__(self) -> NoReturn:
         raise TypeError("Views is not iterable. Use [views.view(name) for name in views.names].")

@@ -1,0 +1,64 @@
+"""A tree of plain values and arrays in one zip file, read without running any code."""
+
+import json
+import math
+import os
+import uuid
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+_HEADER = "model.json"
+
+
+def write_archive(path: Path, tree: Any) -> None:
+    """Write beside ``path`` and rename, so that a failure leaves the old file whole."""
+    arrays: list[np.ndarray] = []
+
+    def refer(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if not isinstance(value, np.ndarray) or value.dtype.kind not in "biuf":
+            raise TypeError(f"{value!r} cannot be saved without pickle.")
+        arrays.append(np.asarray(value, value.dtype.newbyteorder("<")))
+        return {"array": len(arrays) - 1, "dtype": arrays[-1].dtype.str, "shape": value.shape}
+
+    header = json.dumps(tree, default=refer)
+    path = path.resolve()
+    scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with scratch.open("xb") as file:
+            with zipfile.ZipFile(file, "w") as archive:
+                archive.writestr(_HEADER, header)
+                for i, array in enumerate(arrays):
+                    archive.writestr(f"arrays/{i}", array.tobytes())
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            scratch.chmod(path.stat().st_mode)
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def read_archive(path: Path) -> Any:
+    """Read the tree. Entries are uncompressed and read once, so the file's size bounds the work."""
+    with zipfile.ZipFile(path) as archive:
+        entries = {entry.filename: entry for entry in archive.infolist()}
+        if any(entry.compress_type != zipfile.ZIP_STORED for entry in entries.values()):
+            raise ValueError("it has compressed entries")
+        if sum(entry.file_size for entry in entries.values()) > path.stat().st_size:
+            raise ValueError("it declares more data than it holds")
+
+        def resolve(node: dict[str, Any]) -> Any:
+            if node.keys() != {"array", "dtype", "shape"}:
+                return node
+            entry, dtype = entries.pop(f"arrays/{node['array']}"), np.dtype(node["dtype"])
+            size = math.prod(map(int, node["shape"])) * dtype.itemsize
+            if dtype.kind not in "biuf" or size != entry.file_size:
+                raise ValueError(f"an array of {entry.file_size} bytes has shape {node['shape']}")
+            return np.frombuffer(archive.read(entry), dtype).reshape(node["shape"]).copy()
+
+        return json.loads(archive.read(entries.pop(_HEADER)), object_hook=resolve)

@@ -1,0 +1,200 @@
+"""Applying scikit-learn transformers to each view."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.utils.validation import check_is_fitted
+
+from ._params import per_view
+from ._storage import View, is_frame, is_pandas
+from ._validation import match_columns, match_views
+from ._views import Views, as_views
+
+
+class PerView(TransformerMixin, BaseEstimator):
+    """Apply a transformer to each view.
+
+    Missing views stay missing: a transformer is fitted on, and applied to, only the samples that
+    have its view. Each view is loaded into memory.
+
+    Parameters
+    ----------
+    transformer : transformer, list or dict
+        One transformer, cloned for every view; or a list with one for each view; or a dict by
+        view name, in which views left out pass through. ``"passthrough"`` leaves a view as it is.
+        Nested parameters are named as in ``transformer__n_components``, ``transformer__0__...``
+        and ``transformer__rna__...``.
+
+    Attributes
+    ----------
+    transformers_ : dict
+        The fitted transformers, by view name.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.decomposition import PCA
+    >>> from skmvc import PerView
+    >>> rng = np.random.default_rng(0)
+    >>> views = {"rna": rng.random((30, 50)), "protein": rng.random((30, 8))}
+    >>> PerView({"rna": PCA(5)}).fit_transform(views)
+    Views(30 samples; rna: 5, protein: 8)
+    """
+
+    def __init__(self, transformer: Any) -> None:
+        self.transformer = transformer
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit each view's transformer.
+
+        Parameters
+        ----------
+        X : Views, list, tuple or dict
+            The views.
+        y : array-like of shape (n_samples,), optional
+            Passed on to the transformers.
+
+        Returns
+        -------
+        self
+            Fitted.
+        """
+        self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Views:
+        """Fit each view's transformer, and apply it.
+
+        Parameters
+        ----------
+        X : Views, list, tuple or dict
+            The views.
+        y : array-like of shape (n_samples,), optional
+            Passed on to the transformers.
+
+        Returns
+        -------
+        Views
+            The transformed views.
+        """
+        views = _read(X)
+        choices = self.transformer
+        if isinstance(choices, Mapping):
+            choices = dict.fromkeys(views.names, "passthrough") | self._members()
+        fitted, results = {}, []
+        for view, choice in zip(
+            views._views, per_view("transformer", choices, views.names), strict=True
+        ):
+            fitted[view.name] = choice if choice == "passthrough" else clone(choice)
+            results.append(_apply(fitted[view.name], "fit_transform", view, y))
+        self.transformers_ = fitted
+        self._columns = [view.columns for view in views._views]
+        return views._with(results)
+
+    def transform(self, X: Any) -> Views:
+        """Apply each view's transformer.
+
+        Parameters
+        ----------
+        X : Views, list, tuple or dict
+            The views.
+
+        Returns
+        -------
+        Views
+            The transformed views.
+        """
+        check_is_fitted(self)
+        views = _read(X)
+        matched = map(match_columns, match_views(views, list(self.transformers_)), self._columns)
+        results = [_apply(self.transformers_[view.name], "transform", view) for view in matched]
+        return views._with(results)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Accept a pipeline's choice of container. The output is a :class:`Views` regardless.
+
+        Parameters
+        ----------
+        transform : str, optional
+            Ignored.
+
+        Returns
+        -------
+        self
+            Unchanged.
+        """
+        return self
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Get the parameters, with those of each view's transformer if ``deep``."""
+        params = super().get_params(deep)
+        for key, member in self._members().items() if deep else ():
+            nested = {} if isinstance(member, str) else member.get_params()
+            params[f"transformer__{key}"] = member
+            params |= {f"transformer__{key}__{name}": value for name, value in nested.items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, by the names that :meth:`get_params` gives."""
+        self.transformer = params.pop("transformer", self.transformer)
+        members = self._members()
+        if not members or not params:
+            return super().set_params(**params)
+        for name in sorted(params, key=len):  # replace a member before setting its parameters
+            key, _, nested = name.removeprefix("transformer__").partition("__")
+            if key not in members or not name.startswith("transformer__"):
+                raise ValueError(f"Invalid parameter {name!r} for PerView over {list(members)}.")
+            members[key] = (
+                members[key].set_params(**{nested: params[name]}) if nested else params[name]
+            )
+        self.transformer = members if isinstance(self.transformer, Mapping) else [*members.values()]
+        return self
+
+    def _members(self) -> dict[str, Any]:
+        if isinstance(self.transformer, Mapping):
+            return {str(name): member for name, member in self.transformer.items()}
+        listed = self.transformer if isinstance(self.transformer, list | tuple) else []
+        return {str(position): member for position, member in enumerate(listed)}
+
+
+def _read(X: Any) -> Views:
+    views = as_views(X)
+    if views is None:
+        raise TypeError(
+            f"PerView needs Views, or a list or dict of views; got {type(X).__name__}. To "
+            "transform the columns of one table, use ColumnTransformer."
+        )
+    return views
+
+
+def _apply(transformer: Any, method: str, view: View, y: Any = None) -> View:
+    if transformer == "passthrough" or not view.present.any():
+        return view
+    view = view.keep(_has_values(view))
+    if not view.present.any():
+        return view
+    labels = [] if y is None else [np.asarray(y)[view.present]]
+    try:
+        result = View.wrap(view.name, getattr(transformer, method)(view.read(), *labels))
+    except Exception as error:
+        error.add_note(f"Raised by PerView in view {view.name!r}.")
+        raise
+    return result.spread_over(view.present)
+
+
+def _has_values(view: View) -> np.ndarray:
+    """Which samples are present and not all empty. Text and frames may be empty, too."""
+    present = view.present
+    for samples, block in view.blocks():
+        if is_pandas(block):
+            empty = block.isna().to_numpy()
+        else:
+            values = block.to_numpy() if is_frame(block) else block
+            empty = values != values  # true of NaN alone, in any dtype
+            if values.dtype == object:
+                empty |= np.equal(values, np.array(None))
+        counts = empty.reshape((len(samples), -1)).sum(axis=1)
+        present[samples] = counts < view.width
+    return present

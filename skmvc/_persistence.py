@@ -1,0 +1,244 @@
+"""Saving and loading fitted models. docs/saving.rst describes the format."""
+
+import os
+import zipfile
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.utils.validation import check_is_fitted
+
+from ._archive import read_archive, write_archive
+from ._inference import ViewModel
+from ._network import is_builtin
+from ._params import check_params, per_view
+from ._preparation import ViewPlan
+from ._runtime import isolated
+from ._scaling import Scaler
+from ._sdmvc import SDMVCClustering
+from ._validation import Layout
+from ._version import __version__
+from .autoencoders import ConvAutoencoder, DenseAutoencoder
+
+_FORMAT = "skmvc model"
+_FORMAT_VERSION = 1
+_BUILTIN = {"dense": DenseAutoencoder, "conv": ConvAutoencoder}
+_ATTRIBUTES = [
+    *["labels_", "view_labels_", "init_labels_", "cluster_centers_", "view_importances_"],
+    *["aligned_rate_", "n_iter_", "converged_", "history_", "view_names_", "n_features_in_"],
+]
+_DAMAGE = (zipfile.BadZipFile, EOFError, LookupError, TypeError, ValueError, AttributeError)
+_DAMAGE_IN_SIZES = (ArithmeticError, RuntimeError)
+
+
+def save(model: SDMVCClustering, path: str | os.PathLike[str]) -> None:
+    """Write a fitted model to one file, which every later release will load.
+
+    Parameters
+    ----------
+    model : SDMVCClustering
+        The fitted model.
+    path : str or path
+        The file. If saving fails, a file that was there is left as it was.
+    """
+    if not isinstance(model, SDMVCClustering):
+        raise TypeError(
+            f"save takes an SDMVCClustering; got {type(model).__name__}. Save the last step of a "
+            "pipeline, or use joblib.dump for all of it."
+        )
+    check_is_fitted(model)
+    params = model.get_params(deep=False)
+    if model._groups is not None and _has_callable(params["views"]):
+        params["views"] = {name: group.tolist() for name, group in model._groups.items()}
+    tree = {
+        "format": _FORMAT,
+        "format_version": _FORMAT_VERSION,
+        "written_by": __version__,
+        "params": {name: _encode(value) for name, value in params.items()},
+        "attributes": {name: getattr(model, name) for name in _ATTRIBUTES},
+        "feature_names": list(getattr(model, "feature_names_in_", [])),
+        "output": getattr(model, "_sklearn_output_config", {}).get("transform"),
+        "groups": model._groups and list(model._groups.values()),
+        "views": [_describe_view(view) for view in model._models],
+    }
+    write_archive(Path(path), tree)
+
+
+def load(path: str | os.PathLike[str], *, autoencoder: Any = None) -> SDMVCClustering:
+    """Read a model that :func:`save` wrote. No code in the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+        The file.
+    autoencoder : factory, list or dict, optional
+        The model's ``autoencoder`` parameter. Needed only if that held your own factory, which is
+        code and so was not saved.
+
+    Returns
+    -------
+    SDMVCClustering
+        The fitted model. It predicts on the CPU if its GPU is absent.
+    """
+    try:
+        tree = read_archive(Path(path))
+        if tree["format"] != _FORMAT:
+            raise ValueError("it is of another format")
+        if tree["format_version"] > _FORMAT_VERSION:
+            raise _Refusal(
+                f"has format version {tree['format_version']}, and this release reads up to "
+                f"{_FORMAT_VERSION}. Upgrade skmvc."
+            )
+        with isolated(torch.device("cpu")):
+            return _restore(tree, autoencoder)
+    except _Refusal as refusal:
+        raise ValueError(f"{path} {refusal}") from None
+    except (*_DAMAGE, *_DAMAGE_IN_SIZES) as error:
+        raise ValueError(
+            f"{path} is not a whole model written by skmvc.save: {error}. Copy or save it again."
+        ) from error
+
+
+class _Refusal(Exception):
+    """The file is sound, but cannot be loaded as asked."""
+
+
+def _describe_view(view: ViewModel) -> dict[str, Any]:
+    plan = view.plan
+    return {
+        "layout": asdict(plan.layout),
+        "factory": _encode(plan.factory),
+        "scaler": None if plan.scaler is plan.projector else vars(plan.scaler),
+        "projector": vars(plan.projector),
+        "weights": view.weights and list(view.weights.items()),
+        "centers": view.centers,
+        "probe": view.probe,
+    }
+
+
+def _restore(tree: dict[str, Any], autoencoder: Any) -> SDMVCClustering:
+    names = [view["layout"]["name"] for view in tree["views"]]
+    params = {name: _decode(value) for name, value in tree["params"].items()}
+    supplied = [None] * len(names)
+    if autoencoder is not None and any("custom" in view["factory"] for view in tree["views"]):
+        try:
+            supplied = per_view("autoencoder", autoencoder, names)
+        except ValueError as error:
+            raise _Refusal(f"cannot be loaded: {error}") from None
+        params["autoencoder"] = autoencoder
+    models = list(map(_restore_view, tree["views"], supplied))
+
+    model = SDMVCClustering(**params).set_output(transform=tree["output"])
+    check_params(model.get_params(deep=False))
+    vars(model).update({name: tree["attributes"][name] for name in _ATTRIBUTES})
+    if not np.array_equal(np.hstack([view.centers for view in models]), model.cluster_centers_):
+        raise ValueError("its views' centroids are not the model's")
+    if tree["feature_names"]:
+        model.feature_names_in_ = np.array(tree["feature_names"], dtype=object)
+    model._groups = tree["groups"] and dict(zip(names, tree["groups"], strict=True))
+    model._models = models
+    return model
+
+
+def _restore_view(saved: dict[str, Any], supplied: Any) -> ViewModel:
+    name, shape, columns = (saved["layout"][key] for key in ("name", "shape", "columns"))
+    layout = Layout(name, tuple(shape), columns and tuple(columns))
+    projector = _restore_scaler(saved["projector"], layout)
+    scaler = _restore_scaler(saved["scaler"], layout) if saved["scaler"] else projector
+    factory = _decode(saved["factory"]) or supplied
+    if not callable(factory):
+        raise _Refusal(
+            f"has a custom autoencoder for view {name!r} ({saved['factory']['custom']}). Pass "
+            "the same one: load(path, autoencoder=factory)."
+        )
+    weights = None if saved["weights"] is None else dict(saved["weights"])
+    plan = ViewPlan(layout, factory, scaler, projector)
+    view = ViewModel(plan, weights, saved["centers"], saved["probe"])
+    if view.probe.shape != (projector.shape[0] + 1, len(view.centers)):
+        raise ValueError(f"the probe of view {name!r} has the wrong shape")
+    if weights is not None:
+        _check_weights(view, weights)
+    return view
+
+
+def _restore_scaler(saved: dict[str, Any], layout: Layout) -> Scaler:
+    scaler = Scaler(**saved | {"shape": tuple(saved["shape"])})
+    if not scaler.fits(layout.shape):
+        raise ValueError(f"the scaling of view {layout.name!r} does not fit its shape")
+    return scaler
+
+
+def _check_weights(view: ViewModel, weights: dict[str, np.ndarray]) -> None:
+    plan = view.plan
+    if not is_builtin(plan.factory):
+        try:
+            view.encoder(torch.device("cpu"))
+        except RuntimeError as error:
+            raise _Refusal(
+                f"has weights for view {plan.layout.name!r} that do not fit the autoencoder "
+                f"given. Pass the one it was trained with. {error}"
+            ) from None
+        return
+    if max(map(len, vars(plan.factory).values())) > len(weights):
+        raise ValueError(f"view {plan.layout.name!r} declares more layers than it holds")
+    with torch.device("meta"):  # shapes without memory, in case the declared sizes are absurd
+        encoder, _ = plan.factory(plan.scaler.shape, view.centers.shape[1])
+    declared = {key: tuple(value.shape) for key, value in encoder.state_dict().items()}
+    if declared != {key: value.shape for key, value in weights.items()}:
+        raise ValueError(f"the weights of view {plan.layout.name!r} do not fit its layers")
+
+
+def _has_callable(spec: Any) -> bool:
+    selectors = spec.values() if isinstance(spec, Mapping) else spec or ()
+    return any(map(callable, selectors))
+
+
+def _encode(value: Any) -> Any:
+    """A parameter as JSON, with a one-key dict to tag each type that JSON lacks."""
+    match value:
+        case list():
+            return list(map(_encode, value))
+        case tuple() | range():
+            return {"tuple": _encode(list(value))}
+        case Mapping():
+            return {"dict": [_encode([key, entry]) for key, entry in value.items()]}
+        case slice():
+            return {"slice": [value.start, value.stop, value.step]}
+        case torch.device():
+            return str(value)
+        case np.random.RandomState():
+            return {"random_state": _encode(list(value.get_state()))}
+        case _ if is_builtin(value):
+            tag = next(tag for tag, kind in _BUILTIN.items() if type(value) is kind)
+            return {tag: _encode(value.get_params())}
+        case _ if callable(value):
+            return {"custom": getattr(value, "__qualname__", type(value).__qualname__)}
+        case _ if np.ndim(value):
+            array = np.asarray(value)
+            return array if array.dtype.kind in "biuf" else array.tolist()
+    return value
+
+
+def _decode(value: Any) -> Any:
+    match value:
+        case list():
+            return list(map(_decode, value))
+        case {"tuple": items}:
+            return tuple(_decode(items))
+        case {"dict": items}:
+            return dict(_decode(items))
+        case {"slice": parts}:
+            return slice(*parts)
+        case {"random_state": state}:
+            generator = np.random.RandomState(0)
+            generator.set_state(tuple(_decode(state)))
+            return generator
+        case {"custom": _}:
+            return None
+        case dict():
+            [(tag, params)] = value.items()
+            return _BUILTIN[tag](**_decode(params))
+    return value

@@ -1,0 +1,75 @@
+"""The variables of a MATLAB file of any version, as matrices, text and lists of those."""
+
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import io, sparse
+
+
+def read_variables(path: Path) -> dict[str, Any]:
+    """Cell arrays become lists, and a struct's fields become variables named ``struct.field``."""
+    with path.open("rb") as file:
+        try:
+            if io.matlab.matfile_version(file)[0] == 2:
+                variables = _read_hdf5(path)
+            else:
+                loaded = io.loadmat(file).items()
+                variables = {k: _from_scipy(v) for k, v in loaded if not k.startswith("__")}
+        except (io.matlab.MatReadError, ValueError, OSError, IndexError, zlib.error) as error:
+            raise ValueError(f"{path} is not a whole MATLAB file: {error}") from error
+    return _flatten(variables)
+
+
+def _flatten(variables: dict[str, Any]) -> dict[str, Any]:
+    flat = {}
+    for name, value in variables.items():
+        if isinstance(value, dict):
+            flat |= {f"{name}.{field}": entry for field, entry in _flatten(value).items()}
+        else:
+            flat[name] = value
+    return flat
+
+
+def _from_scipy(value: Any) -> Any:
+    if sparse.issparse(value):
+        return value
+    if value.dtype.names:
+        if value.size != 1:
+            return None
+        return {field: _from_scipy(value.flat[0][field]) for field in value.dtype.names}
+    if value.dtype == object:
+        return [_from_scipy(cell) for cell in value.ravel(order="F")]
+    return _text(value.tolist()) if value.dtype.kind == "U" else value
+
+
+def _text(rows: list[str]) -> str | list[str]:
+    return rows[0] if len(rows) == 1 else [row.rstrip() for row in rows]
+
+
+def _read_hdf5(path: Path) -> dict[str, Any]:
+    try:
+        import h5py
+    except ImportError as error:
+        raise ImportError(f"{path} is a version 7.3 file, which needs: pip install h5py") from error
+
+    def read(node: Any) -> Any:
+        if "MATLAB_sparse" in node.attrs:
+            starts = node["jc"][()].astype(np.int64)
+            values, rows = (node[key][()] if key in node else np.empty(0) for key in ("data", "ir"))
+            shape = int(node.attrs["MATLAB_sparse"]), len(starts) - 1
+            return sparse.csc_array((values, rows.astype(np.int64), starts), shape=shape)
+        if isinstance(node, h5py.Group):
+            return {name: read(child) for name, child in node.items() if not name.startswith("#")}
+        if node.attrs.get("MATLAB_empty"):
+            return None
+        if h5py.check_ref_dtype(node.dtype):
+            return [read(node.file[reference]) for reference in node[()].ravel()]
+        values = node[()].T  # MATLAB stores columns first
+        if node.attrs.get("MATLAB_class") in (b"char", "char"):
+            return _text([row.astype("<u2").tobytes().decode("utf-16-le") for row in values])
+        return values
+
+    with h5py.File(path, "r") as file:
+        return read(file)
