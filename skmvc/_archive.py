@@ -49,15 +49,18 @@ def read_archive(path: Path) -> Any:
         entries = {entry.filename: entry for entry in archive.infolist()}
         if any(entry.compress_type != zipfile.ZIP_STORED for entry in entries.values()):
             raise ValueError("it has compressed entries")
-        if sum(entry.file_size for entry in entries.values()) > path.stat().st_size:
+        size = path.stat().st_size
+        if sum(entry.file_size for entry in entries.values()) > size:
             raise ValueError("it declares more data than it holds")
+        if not all(0 <= entry.header_offset < size for entry in entries.values()):
+            raise ValueError("part of it is cut off")
 
         def resolve(node: dict[str, Any]) -> Any:
             if node.keys() != {"array", "dtype", "shape"}:
                 return node
             entry, dtype = entries.pop(f"arrays/{node['array']}"), np.dtype(node["dtype"])
-            size = math.prod(map(int, node["shape"])) * dtype.itemsize
-            if dtype.kind not in "biuf" or size != entry.file_size:
+            declared = math.prod(map(int, node["shape"])) * dtype.itemsize
+            if dtype.kind not in "biuf" or declared != entry.file_size:
                 raise ValueError(f"an array of {entry.file_size} bytes has shape {node['shape']}")
             return np.frombuffer(archive.read(entry), dtype).reshape(node["shape"]).copy()
 

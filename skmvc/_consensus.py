@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 from ._graphs import nearest_neighbors, neighbor_graph, smooth, spectral_embedding
 from ._kmeans import kmeans
 from ._params import Settings
-from ._probes import Summary, held_out_labels, held_out_scores, shared_information
+from ._probes import Summary, held_out_labels, likeliest, shared_information
 
 _CLOSE = 10
 _FAR = 60
@@ -24,15 +24,14 @@ def consensus_labels(
     k, n_samples = settings.n_clusters, len(views[0].present)
     if k == 1 or n_samples <= k:
         return np.arange(n_samples) % k
-    rounded = [view.rounded() for view in views]
 
     def cluster(embedding: np.ndarray) -> np.ndarray:
         points = torch.tensor(embedding.astype(np.float32), device=settings.device)
         _, labels = kmeans(points, k, settings.kmeans_restarts, rng)
-        return _polish(rounded, labels.cpu().numpy(), k)
+        return _polish(views, labels.cpu().numpy(), k)
 
-    candidates = map(cluster, _embeddings(views, rounded, k, settings.device, rng))
-    return _choose(list(candidates), rounded, k) if related else next(candidates)
+    candidates = map(cluster, _embeddings(views, k, settings.device, rng))
+    return _choose(list(candidates), views, k) if related else next(candidates)
 
 
 def _choose(candidates: list[np.ndarray], views: list[Summary], n_clusters: int) -> np.ndarray:
@@ -47,24 +46,20 @@ def _choose(candidates: list[np.ndarray], views: list[Summary], n_clusters: int)
 
 
 def _embeddings(
-    views: list[Summary],
-    rounded: list[Summary],
-    k: int,
-    device: torch.device,
-    rng: np.random.Generator,
+    views: list[Summary], k: int, device: torch.device, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
     """Ways to see all views at once, the most reliable first. None is best on all data."""
     everyone = np.ones(len(views[0].present), dtype=bool)
     reach = int(np.clip(len(everyone) / k / 2, _CLOSE, _FAR))
-    neighbors = [(nearest_neighbors(v.x, reach, device), v.present) for v in rounded]
+    neighbors = [(nearest_neighbors(v.rounded.x, reach, device), v.present) for v in views]
 
     def own_graph(reach: int) -> sparse.csr_array:
         return sum(neighbor_graph(i[:, :reach], rows, 10) for i, rows in neighbors) / len(views)
 
     own = own_graph(reach)
-    parts = [_complete(view, own) for view in rounded]
+    parts = [_complete(view.rounded, own) for view in views]
     joined = np.hstack(parts)
-    shared = Summary(_shared_components(parts, 2 * k), everyone).rounded().x
+    shared = Summary(_shared_components(parts, 2 * k), everyone).rounded.x
     joined_neighbors = nearest_neighbors(joined, reach, device)
     joined_graph = neighbor_graph(joined_neighbors, everyone, 3)
     shared_graph = neighbor_graph(nearest_neighbors(shared, reach, device), everyone, 3)
@@ -74,7 +69,7 @@ def _embeddings(
     # Few neighbours and rows left at their length let small clusters stand out.
     close = own_graph(_CLOSE) + neighbor_graph(joined_neighbors[:, :_CLOSE], everyone, 10)
     yield spectral_embedding(close, k, rng)
-    yield Summary(_principal_components(smooth(own, joined), k), everyone).rounded().x
+    yield Summary(_principal_components(smooth(own, joined), k), everyone).rounded.x
     yield shared
     yield _shared_components([_complete(view.standardized(), own) for view in views], k)
 
@@ -82,7 +77,7 @@ def _embeddings(
 def _polish(views: list[Summary], labels: np.ndarray, n_clusters: int) -> np.ndarray:
     """Move each sample to the cluster where the views, fitted to the other samples, put it."""
     for _ in range(5):
-        moved = sum(held_out_scores(view, labels, n_clusters) for view in views).argmax(axis=1)
+        moved = likeliest(views, labels, n_clusters)
         if np.array_equal(moved, labels) or len(np.unique(moved)) < len(np.unique(labels)):
             break
         labels = moved

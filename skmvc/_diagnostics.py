@@ -13,7 +13,7 @@ _NEIGHBORS = 10
 
 def view_importances(views: list[Summary], labels: np.ndarray, n_clusters: int) -> np.ndarray:
     """How well each view alone recovers the labels of held-out samples, as shares that sum to 1."""
-    guesses = held_out_labels([view.rounded() for view in views], labels, n_clusters)
+    guesses = held_out_labels(views, labels, n_clusters)
     skill = np.array(
         [
             max(adjusted_mutual_info_score(labels[view.present], guess[view.present]), 0)
@@ -32,7 +32,7 @@ def modularity(
         if len(view.x) > 1:
             k = int(np.clip(len(view.x) // 20, 1, _NEIGHBORS))
             own = labels[view.present]
-            neighbors = nearest_neighbors(view.rounded().x, k, device)
+            neighbors = nearest_neighbors(view.rounded.x, k, device)
             np.add.at(links, (own[:, None], own[neighbors]), 1 / k)
     shares = (links + links.T) / max(2 * links.sum(), 1)
     return float(np.trace(shares) - np.sum(shares.sum(axis=1) ** 2))

@@ -14,7 +14,7 @@ from ._inference import ViewModel
 from ._network import ViewNetwork, is_builtin
 from ._params import Settings
 from ._preparation import Problem, prepare
-from ._probes import fit_probe, held_out_scores
+from ._probes import fit_probe, likeliest
 from ._progress import with_progress
 from ._runtime import borrowed_global_generator, isolated, make_generator
 from ._targets import assign
@@ -100,6 +100,4 @@ def _start(problem: Problem, settings: Settings, rng: np.random.Generator) -> np
         labels[problem.anchors] = consensus_labels(sample, problem.related, settings, rng)
     if labels.min() >= 0:
         return labels
-    k = settings.n_clusters
-    scores = sum(held_out_scores(summary.rounded(), labels, k) for summary in problem.summaries)
-    return np.where(labels < 0, np.argmax(scores, axis=1), labels)
+    return np.where(labels < 0, likeliest(problem.summaries, labels, settings.n_clusters), labels)

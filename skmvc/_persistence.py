@@ -3,7 +3,7 @@
 import os
 import zipfile
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +30,10 @@ _ATTRIBUTES = [
     *["labels_", "view_labels_", "init_labels_", "cluster_centers_", "view_importances_"],
     *["aligned_rate_", "n_iter_", "converged_", "history_", "view_names_", "n_features_in_"],
 ]
-_DAMAGE = (zipfile.BadZipFile, EOFError, LookupError, TypeError, ValueError, AttributeError)
-_DAMAGE_IN_SIZES = (ArithmeticError, RuntimeError)
+_DAMAGE = (
+    *(zipfile.BadZipFile, EOFError, LookupError, TypeError, ValueError, AttributeError),
+    *(ArithmeticError, RuntimeError),  # from absurd sizes
+)
 
 
 def save(model: SDMVCClustering, path: str | os.PathLike[str]) -> None:
@@ -96,7 +98,7 @@ def load(path: str | os.PathLike[str], *, autoencoder: Any = None) -> SDMVCClust
             return _restore(tree, autoencoder)
     except _Refusal as refusal:
         raise ValueError(f"{path} {refusal}") from None
-    except (*_DAMAGE, *_DAMAGE_IN_SIZES) as error:
+    except _DAMAGE as error:
         raise ValueError(
             f"{path} is not a whole model written by skmvc.save: {error}. Copy or save it again."
         ) from error
@@ -165,7 +167,7 @@ def _restore_view(saved: dict[str, Any], supplied: Any) -> ViewModel:
 
 
 def _restore_scaler(saved: dict[str, Any], layout: Layout) -> Scaler:
-    scaler = Scaler(**saved | {"shape": tuple(saved["shape"])})
+    scaler = replace(Scaler(**saved), shape=tuple(saved["shape"]))
     if not scaler.fits(layout.shape):
         raise ValueError(f"the scaling of view {layout.name!r} does not fit its shape")
     return scaler

@@ -5,6 +5,7 @@ view's principal components, which can judge each sample as if it had been left 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import Self
 
@@ -29,6 +30,7 @@ class Summary:
         x = self.x - self.x.sum(axis=0) / max(len(self.x), 1)
         return type(self)(x * len(x) ** 0.5 / max(float(np.linalg.norm(x)), 1e-30), self.present)
 
+    @cached_property
     def rounded(self) -> Self:
         """Drawn towards a sphere: fully in many dimensions, where direction matters most, and
         hardly in few, where distance from the centre does too."""
@@ -83,9 +85,15 @@ def held_out_scores(view: Summary, labels: np.ndarray, n_clusters: int) -> np.nd
     return scores
 
 
+def likeliest(views: list[Summary], labels: np.ndarray, n_clusters: int) -> np.ndarray:
+    """Where the views together put each sample, judging by both its position and its direction."""
+    forms = [form for view in views for form in (view, view.rounded)]
+    return np.argmax(sum(held_out_scores(form, labels, n_clusters) for form in forms), axis=1)
+
+
 def held_out_labels(views: list[Summary], labels: np.ndarray, n_clusters: int) -> np.ndarray:
     """Each view's own guess at each label, of shape (n_views, n_samples); -1 where missing."""
-    guesses = [held_out_scores(view, labels, n_clusters).argmax(axis=1) for view in views]
+    guesses = [held_out_scores(view.rounded, labels, n_clusters).argmax(axis=1) for view in views]
     return np.where([view.present for view in views], guesses, -1)
 
 

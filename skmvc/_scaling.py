@@ -103,7 +103,7 @@ def _kind(x: np.ndarray, view: View, projection_dim: int | None) -> str:
 
 
 def _mostly_zero(x: np.ndarray) -> bool:
-    return np.count_nonzero(x) < x.size / 2
+    return bool(np.count_nonzero(x) < x.size / 2)
 
 
 def _transform(block: Any, kind: str, stay_sparse: bool = False) -> Any:

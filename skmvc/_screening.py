@@ -40,9 +40,9 @@ def screen(
 
 def _dependence(a: Summary, b: Summary, device: torch.device) -> float:
     """How alike neighbours in ``a`` are in ``b``: Moran's I, in standard deviations of chance."""
-    neighbors = nearest_neighbors(a.rounded().x[:, : 4 * _LEADING], min(10, len(a.x) // 4), device)
+    neighbors = nearest_neighbors(a.rounded.x[:, : 4 * _LEADING], min(10, len(a.x) // 4), device)
     graph = neighbor_graph(neighbors, a.present, 10)
-    x = b.rounded().x[:, :_LEADING]
+    x = b.rounded.x[:, :_LEADING]
     chance = np.sqrt(2 * np.sum(graph.data**2)) * np.linalg.norm(x.T @ x / len(x))
     return float(np.vdot(x, graph @ x) / max(chance, 1e-30))
 

@@ -78,7 +78,7 @@ class StackedStep:
         losses = error.mul_(gradient).sum(dim=(1, 2)) / 2
         for i, weight in reversed(list(enumerate(self.weights))):
             if i not in linear:
-                gradient = torch.ops.aten.threshold_backward(gradient, activations[i + 1], 0)
+                gradient *= activations[i + 1].sign_()  # the ReLU's slope
             elif i == self.embedding_layer and self.target is not None:
                 gradient += self._pull(activations[i + 1], self.target[rows], shares)
             torch.bmm(gradient.mT, activations[i], out=weight.grad)

@@ -33,7 +33,7 @@ class View:
         if sparse.issparse(data):
             data = sparse.csr_array(data)
         elif isinstance(data, np.ma.MaskedArray):
-            data = data.astype(np.float64).filled(np.nan)
+            data = np.ma.filled(data.astype(np.float64), np.nan)
         elif isinstance(data, np.matrix) or not hasattr(data, "shape"):
             try:
                 data = np.asarray(data)

@@ -55,9 +55,9 @@ def load_mat(
         for name in [labels, mask, *([views] if isinstance(views, str) else views or [])]:
             if isinstance(name, str) and name not in variables:
                 raise ValueError(f"There is no variable {name!r}")
-        label_name = _find_labels(variables, views) if labels is True else labels
+        label_name = _find_labels(variables, views) if labels is True else labels or None
         classes = _classes(label_name, variables[label_name]) if label_name else None
-        mask_name = _find_mask(variables, label_name) if mask is True else mask
+        mask_name = _find_mask(variables, label_name) if mask is True else mask or None
         rest = {k: v for k, v in variables.items() if k not in (label_name, mask_name)}
         matrices = _find_views(rest) if views is None else _named_views(variables, views)
         matrices = _orient(matrices, classes, sample_axis)
@@ -121,7 +121,7 @@ def _classes(name: str, value: Any) -> np.ndarray:
     return classes
 
 
-def _find_labels(variables: dict[str, Any], views: str | Sequence[str] | None) -> str | bool:
+def _find_labels(variables: dict[str, Any], views: str | Sequence[str] | None) -> str | None:
     chosen = [views] if isinstance(views, str) else views or []
     variables = {name: value for name, value in variables.items() if name not in chosen}
     cells = [cell for v in variables.values() if isinstance(v, list) for cell in v]
@@ -146,10 +146,10 @@ def _find_labels(variables: dict[str, Any], views: str | Sequence[str] | None) -
         not np.array_equal(usable.get(name, []), usable.get(found[0], [0])) for name in found[1:]
     ):
         raise ValueError(f"Any of {found} may be the labels. Choose with labels=")
-    return found[0] if found else False
+    return found[0] if found else None
 
 
-def _find_mask(variables: dict[str, Any], label_name: str | bool) -> str | bool:
+def _find_mask(variables: dict[str, Any], label_name: str | None) -> str | None:
     found = [
         name
         for name in _named(_MASK_NAMES, variables)
@@ -157,7 +157,7 @@ def _find_mask(variables: dict[str, Any], label_name: str | bool) -> str | bool:
     ]
     if len(found) > 1:
         raise ValueError(f"Any of {found} may be the mask. Choose with mask=")
-    return found[0] if found else False
+    return found[0] if found else None
 
 
 def _find_views(variables: dict[str, Any]) -> dict[str, Any]:

@@ -23,7 +23,7 @@ def read_variables(path: Path) -> dict[str, Any]:
 
 
 def _flatten(variables: dict[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in variables.items():
         if isinstance(value, dict):
             flat |= {f"{name}.{field}": entry for field, entry in _flatten(value).items()}
