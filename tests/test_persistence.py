@@ -135,7 +135,8 @@ def test_damaged_and_foreign_files_are_refused(model, tmp_path):
     save(model, path)
     whole = path.read_bytes()
     edit(path, len, zipfile.ZIP_DEFLATED)
-    flipped = whole[:9000] + bytes([whole[9000] ^ 1]) + whole[9001:]
+    flipped = bytearray(whole)
+    flipped[whole.index(model.view_importances_.tobytes())] ^= 1
     foreign = [pickle.dumps(model), (KEPT / "version1_expected.npz").read_bytes()]
     for content in [
         path.read_bytes(),
