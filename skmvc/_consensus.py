@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from scipy import sparse
+from scipy.stats import entropy
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import normalize
 
@@ -38,11 +39,16 @@ def _choose(candidates: list[np.ndarray], views: list[Summary], n_clusters: int)
     """The clustering of which the views, each on its own, give the most similar accounts.
 
     Those within about a standard error of the best are tied, and the most typical of them wins.
+    Small clusters hold little information, so halving a large one can match them: the winner gives
+    way to a rival with far more, once each is weighted by the share of its entropy that is agreed.
     """
-    merit = [shared_information(held_out_labels(views, c, n_clusters)) for c in candidates]
-    enough = max(merit) - 0.5 / len(candidates[0]) ** 0.5
-    tied = [c for c, value in zip(candidates, merit, strict=True) if value >= enough]
-    return max(tied, key=lambda c: sum(adjusted_rand_score(c, other) for other in candidates))
+    merit = np.array(
+        [shared_information(held_out_labels(views, c, n_clusters)) for c in candidates]
+    )
+    tied = np.flatnonzero(merit >= merit.max() - 0.5 / len(candidates[0]) ** 0.5)
+    best = max(tied, key=lambda i: sum(adjusted_rand_score(candidates[i], c) for c in candidates))
+    weighted = merit**2 / np.maximum([entropy(np.bincount(c)) for c in candidates], 1e-12)
+    return candidates[weighted.argmax() if weighted.max() > 1.5 * weighted[best] else best]
 
 
 def _embeddings(

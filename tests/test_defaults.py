@@ -68,6 +68,15 @@ def test_small_clusters_are_found(widths):
     assert clustering_accuracy(labels, fit(views, 3).labels_) > 0.99
 
 
+def test_a_gradient_that_views_share_does_not_hide_small_clusters():
+    views, labels = blobs((900, 50, 50), (20, 15), spread=0.8)
+    rng = np.random.default_rng(0)
+    gradient = rng.normal(size=(1000, 1))
+    for view in views:
+        view += 0.8 * (gradient + 0.7 * rng.normal(size=(1000, 1))) * rng.normal(size=view.shape[1])
+    assert clustering_accuracy(labels, fit(views, 3).labels_) > 0.99
+
+
 def test_clusters_along_one_line():
     labels = np.arange(300) % 4
     views = [10 * labels[:, None] + noise(300, width) for width in (1, 2)]
