@@ -9,8 +9,8 @@ def plain_step(factories, inputs, target, embedding_dim, noise, gamma):
     views = []
     for factory, x in zip(factories, inputs, strict=True):
         modules = factory(tuple(x.shape[1:]), embedding_dim)
-        if x.ndim > 2:  # without the package's memory layout
-            modules = [_channels_first(module) for module in modules]
+        if x.ndim > 2:  # with torch's own layers and memory layout
+            modules = [_untuned(module) for module in modules]
         encoder, decoder = (module.to(x.device) for module in modules)
         centers = nn.Parameter(torch.randn(target.shape[1], embedding_dim, device=x.device))
         optimizer = torch.optim.Adam([*encoder.parameters(), *decoder.parameters(), centers])
@@ -31,10 +31,12 @@ def plain_step(factories, inputs, target, embedding_dim, noise, gamma):
     return step
 
 
-def _channels_first(network):
+def _untuned(network):
     for module in network.modules():
         if type(module).__name__ == "_Reshape":
             module.forward = lambda x, shape=module.shape: x.reshape(-1, *shape)
+        if isinstance(module, nn.ConvTranspose2d):
+            module.__class__ = nn.ConvTranspose2d
         for parameter in module.parameters(recurse=False):
             parameter.data = torch.empty(parameter.shape).copy_(parameter.detach())
     return network

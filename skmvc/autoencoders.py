@@ -14,6 +14,7 @@ from numbers import Integral
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from sklearn.base import BaseEstimator
 from torch import nn
 
@@ -98,7 +99,7 @@ class ConvAutoencoder(BaseEstimator):
             geometry = kernel, 2, tuple(pads)
             spare = tuple(span % 2 for span in spans)
             down.append(_layer(nn.Conv2d, generator, depth, filters, *geometry))
-            up.insert(0, _layer(nn.ConvTranspose2d, generator, filters, depth, *geometry, spare))
+            up.insert(0, _layer(_Enlarge, generator, filters, depth, *geometry, spare))
             depth, sides = filters, [span // 2 + 1 for span in spans]
         width = depth * math.prod(sides)
         embed = nn.Sequential(nn.Flatten(), _layer(nn.Linear, generator, width, embedding_dim))
@@ -108,6 +109,17 @@ class ConvAutoencoder(BaseEstimator):
         encoder = nn.Sequential(_Reshape(image), *_with_relu([*down, embed]))
         decoder = nn.Sequential(*_with_relu([expand, *up]), _Reshape(input_shape))
         return encoder, decoder
+
+
+class _Enlarge(nn.ConvTranspose2d):
+    """A transposed convolution that adds its bias after: inside, it can take a slow CPU path."""
+
+    bias: torch.Tensor
+    padding: tuple[int, ...]
+
+    def forward(self, x: torch.Tensor, output_size: Any = None) -> torch.Tensor:
+        y = F.conv_transpose2d(x, self.weight, None, self.stride, self.padding, self.output_padding)
+        return y.add_(self.bias[:, None, None].to(y.dtype))
 
 
 class _Reshape(nn.Module):

@@ -20,7 +20,7 @@ from skmvc._preparation import prepare
 from skmvc._probes import Summary, held_out_scores
 from skmvc._stacked import StackedStep
 from skmvc._step import AutogradStep, GraphedStep, run_steps
-from skmvc.autoencoders import DenseAutoencoder
+from skmvc.autoencoders import ConvAutoencoder, DenseAutoencoder
 from skmvc.metrics import clustering_accuracy
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
@@ -101,3 +101,20 @@ def test_held_out_scores_equal_refitting_without_the_sample():
     for i in range(10):
         refitted = held_out_scores(view, np.where(np.arange(180) == i, -1, labels), 3)
         np.testing.assert_allclose(scores[i], refitted[i], rtol=0.015)
+
+
+def test_the_convolutional_decoder_equals_torchs_own_layers():
+    generator = torch.Generator().manual_seed(0)
+    _, decoder = ConvAutoencoder((4, 6), (5, 3))((3, 10, 13), 5, generator)
+    for parameter in decoder.parameters():
+        parameter.data.normal_(generator=generator)
+    plain = copy.deepcopy(decoder)
+    for layer in plain:
+        if isinstance(layer, torch.nn.ConvTranspose2d):
+            layer.__class__ = torch.nn.ConvTranspose2d
+    z = torch.randn(4, 5, generator=generator, dtype=torch.float64)
+    ours, theirs = (
+        torch.autograd.grad(network.double()(z).square().sum(), list(network.parameters()))
+        for network in (decoder, plain)
+    )
+    assert_close(ours, theirs)
