@@ -40,6 +40,8 @@ def write_tables():
         ]
         write_table(f"accuracy_{field}", ["Data", *METHODS], rows)
     ours, start, *others = np.array([[mean(data, m) for data in SETS] for m in METHODS])
+    if np.isnan([ours, start, others[0]]).any():
+        return  # a summary of a partial run would mislead
     best = np.nanmax(others, axis=0)
     rows = [
         ["Mean ACC of skmvc", f"{ours.mean():.3f}"],

@@ -24,10 +24,10 @@ def installed(peer):
 
 
 def prepare(view):
-    """Pixels over 255, TF-IDF for text, and standardised columns otherwise."""
+    """Pixels over 255, TF-IDF for views that are mostly zeros, and standardised columns otherwise."""
     if view.ndim > 2:
         return view.reshape(len(view), -1) / 255
-    if view.min() >= 0 and np.mean(view == 0) > 0.9:
+    if view.min() >= 0 and np.mean(view == 0) > 0.8:
         return TfidfTransformer().fit_transform(view).toarray()
     return StandardScaler().fit_transform(view.astype(float))
 
