@@ -9,7 +9,7 @@ from skmvc.datasets import load_mat
 
 LOG = Log("missing")
 METHODS = ["skmvc", "k-means", "NEMO"]
-CASES = [*((data, rate) for data in HEADLINE for rate in (0.25, 0.5, 1.0)), ("Data_3Sources", None)]
+CASES = [*((data, rate) for data in HEADLINE for rate in (0.25, 0.5, 0.9)), ("Data_3Sources", None)]
 TOO_LARGE_FOR_NEMO = ["mnist_usps", "fashion_mv"]
 
 

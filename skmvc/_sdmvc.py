@@ -150,7 +150,7 @@ class SDMVCClustering(
         The views' names.
     n_features_in_ : int
         The number of features in ``X``, over all views.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (``n_features_in_``,)
         Their names, if they all had one.
 
     References
