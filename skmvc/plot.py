@@ -105,6 +105,11 @@ class EmbeddingDisplay:
         self.axes_ = _grid(ax, len(self.panels), (3.4, 3.4))
         self.figure_ = self.axes_[0].figure
         for panel, (title, points, labels, centers) in zip(self.axes_, self.panels, strict=True):
+            panel.set_title(_wrap(title), **_LITERAL)
+            panel.set(xticks=[], yticks=[])
+            if not centers.any() and not points.any():
+                panel.text(0.5, 0.5, "Left out of training", ha="center", transform=panel.transAxes)
+                continue
             colors = _colors(len(centers))
             panel.scatter(*points.T, c=colors[labels], s=8, alpha=0.7, linewidths=0)
             if len(centers) <= 20:
@@ -113,8 +118,6 @@ class EmbeddingDisplay:
                     panel.text(*center, str(cluster), ha="center", va="center_baseline", size=7)
             else:
                 panel.scatter(*centers.T, c="black", marker="+", s=12, linewidths=0.6)
-            panel.set_title(_wrap(title), **_LITERAL)
-            panel.set(xticks=[], yticks=[])
         return self
 
 
@@ -152,6 +155,7 @@ class TrainingDisplay:
             self.axes_, keys, [self.history, rounds, rounds], strict=True
         ):
             panel.plot(range(1, len(records) + 1), [record[key] for record in records], ".-")
+            panel.update_datalim([(1, 0)])  # or a flat loss would look steep
             panel.set(xlabel="Round", ylabel=key.replace("_", " ").capitalize())
             panel.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
         if epochs := len(self.history) - len(rounds):
@@ -203,7 +207,7 @@ class AgreementDisplay:
         side = min(3 + 0.45 * len(self.names), 12)
         [self.ax_] = _grid(ax, 1, (side + 1, side))
         self.figure_ = self.ax_.figure
-        image = self.ax_.imshow(self.agreement, vmin=0, vmax=1, cmap="Blues")
+        image = self.ax_.imshow(self.agreement, vmin=0, vmax=1, cmap="Blues", aspect="auto")
         self.figure_.colorbar(image, ax=self.ax_, label="Share of samples with the same label")
         ticks, names = range(len(self.names)), list(map(_wrap, self.names))
         self.ax_.set_xticks(ticks, names, rotation=40, ha="right", **_LITERAL)

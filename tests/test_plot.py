@@ -66,3 +66,10 @@ def test_importance(fitted):
 def test_score(data):
     display = plot.ScoreDisplay.from_estimator(quick(), data[0], n_clusters=[4, 2, 3])
     assert display.ax_.get_legend().get_texts()[0].get_text() == "Best: 3"
+
+
+def test_a_view_that_was_left_out_says_so(data):
+    views = [*data[0], np.ones((len(data[1]), 3))]
+    display = EmbeddingDisplay.from_estimator(quick().fit(views), views, method="pca")
+    assert [text.get_text() for text in display.axes_[-2].texts] == ["Left out of training"]
+    assert not display.axes_[-2].collections
