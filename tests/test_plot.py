@@ -30,7 +30,9 @@ def test_embeddings(fitted, method):
     display = plot.EmbeddingDisplay.from_estimator(*fitted, method=method)
     display.figure_.canvas.draw()
     assert [ax.get_title() for ax in display.axes_] == [NAME, "b", "constant", "all views"]
-    assert [len(ax.collections[0].get_offsets()) for ax in display.axes_] == [140, 150, 150, 150]
+    drawn = [len(ax.collections[0].get_offsets()) for ax in display.axes_ if ax.collections]
+    assert drawn == [140, 150, 150]
+    assert [text.get_text() for text in display.axes_[2].texts] == ["Left out of training"]
     _, points, labels, centers = display.panels[-1]
     assert_array_equal(np.linalg.norm(points[:, None] - centers, axis=2).argmin(axis=1), labels)
 
@@ -66,10 +68,3 @@ def test_importance(fitted):
 def test_score(data):
     display = plot.ScoreDisplay.from_estimator(quick(), data[0], n_clusters=[4, 2, 3])
     assert display.ax_.get_legend().get_texts()[0].get_text() == "Best: 3"
-
-
-def test_a_view_that_was_left_out_says_so(data):
-    views = [*data[0], np.ones((len(data[1]), 3))]
-    display = EmbeddingDisplay.from_estimator(quick().fit(views), views, method="pca")
-    assert [text.get_text() for text in display.axes_[-2].texts] == ["Left out of training"]
-    assert not display.axes_[-2].collections
