@@ -111,9 +111,10 @@ class EmbeddingDisplay:
                 panel.text(0.5, 0.5, "Left out of training", ha="center", transform=panel.transAxes)
                 continue
             colors = _colors(len(centers))
-            panel.scatter(*points.T, c=colors[labels], s=8, alpha=0.7, linewidths=0)
+            size = 8 if len(points) > 200 else 24
+            panel.scatter(*points.T, c=colors[labels], s=size, alpha=0.7, linewidths=0)
             if len(centers) <= 20:
-                panel.scatter(*centers.T, c="white", edgecolors=colors, s=130, linewidths=1.5)
+                panel.scatter(*centers.T, c="#ffffff80", edgecolors=colors, s=130, linewidths=1.5)
                 for cluster, center in enumerate(centers):
                     panel.text(*center, str(cluster), ha="center", va="center_baseline", size=7)
             else:
