@@ -148,6 +148,11 @@ def _frame_values(name: str, frame: Any) -> Any:
             "Read the file with index_col=0."
         )
     for i, (column, dtype) in enumerate(zip(frame.columns, frame.dtypes, strict=True)):
+        if str(column).startswith("Unnamed: ") and is_pandas(frame) and not frame[column].count():
+            raise ValueError(
+                f"View {name!r} has an empty column {column!r}, such as a separator at the end of "
+                "each line leaves. Drop it with .dropna(axis=1, how='all')."
+            )
         if is_pandas(frame):
             numeric = dtype.kind in "biuf" or (
                 dtype == "object"

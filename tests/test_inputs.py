@@ -182,6 +182,7 @@ def spoil(view, value):
         (lambda x: pl.DataFrame(x).with_columns(dose=pl.lit("1,5")), "'dose'.*decimal="),
         (lambda x: pd.DataFrame(x).assign(site=pd.Categorical([1, 2] * 75)), "'site'"),
         (lambda x: pd.read_csv(io.StringIO(pd.DataFrame(x).to_csv())), "index_col=0"),
+        (lambda x: pd.read_csv(io.StringIO("a,b,\n" + "1,2,\n" * 150)), "'view1'.*empty column"),
         (lambda x: pd.DataFrame(x, index=[5, *range(1, 150)]), r"'view1' has duplicate.*\[5\]"),
     ],
 )
