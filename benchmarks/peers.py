@@ -24,7 +24,7 @@ def installed(peer):
 
 
 def prepare(view):
-    """Pixels over 255, TF-IDF for views that are mostly zeros, and standardised columns otherwise."""
+    """Pixels over 255, TF-IDF for views of mostly zeros, and standardised columns otherwise."""
     if view.ndim > 2:
         return view.reshape(len(view), -1) / 255
     if view.min() >= 0 and np.mean(view == 0) > 0.8:
