@@ -40,10 +40,12 @@ def soft_assign(z: Tensor, centers: Tensor) -> Tensor:
     tensor([[0.8333, 0.1667]])
     """
     dtype = torch.promote_types(torch.promote_types(z.dtype, centers.dtype), torch.float32)
+    z, centers = z.to(dtype), centers.to(dtype)
     # Differences, because |z|² - 2 z·c + |c|² loses every digit far from the origin.
-    distances = torch.cdist(
-        z.to(dtype), centers.to(dtype), compute_mode="donot_use_mm_for_euclid_dist"
-    )
+    if z.requires_grad or centers.requires_grad:  # on MPS, older torch cannot differentiate cdist
+        distances = torch.linalg.vector_norm(z.unsqueeze(-2) - centers.unsqueeze(-3), dim=-1)
+    else:  # in less memory
+        distances = torch.cdist(z, centers, compute_mode="donot_use_mm_for_euclid_dist")
     limit = torch.finfo(dtype).max ** 0.5 / 2
     return torch.softmax(-distances.clamp(max=limit).square().log1p(), dim=-1)
 

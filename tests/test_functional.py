@@ -90,6 +90,12 @@ def test_gradients_are_equations_26_and_27(problem):
     assert_close(z.grad, terms.sum(dim=1))
 
 
+@given(problems(), st.sampled_from([0, 1, 1e30]))
+def test_tracking_gradients_changes_no_value(problem, scale):
+    z, centers = (torch.stack([x, -x]).mul(scale).float() for x in problem[:2])
+    assert_close(soft_assign(z, centers), soft_assign(z.requires_grad_(), centers))
+
+
 @given(problems())
 def test_an_undecided_view_leaves_the_global_assignment_alone(problem):
     z, centers, rng = problem
