@@ -46,7 +46,9 @@ class DenseAutoencoder(BaseEstimator):
         widths = [math.prod(input_shape), *hidden, embedding_dim]
 
         def layers(widths: list[int]) -> list[nn.Module]:
-            return _with_relu([_layer(nn.Linear, generator, *pair) for pair in pairwise(widths)])
+            return _with_relu(
+                [_layer(nn.Linear, generator, m, n, bound=m**-0.5) for m, n in pairwise(widths)]
+            )
 
         encoder = nn.Sequential(nn.Flatten(), *layers(widths))
         return encoder, nn.Sequential(*layers(widths[::-1]), nn.Unflatten(1, input_shape))
@@ -137,16 +139,21 @@ class _Reshape(nn.Module):
         return torch.empty_like(x, memory_format=torch.channels_last).copy_(x)
 
 
-def _layer(kind: type[nn.Module], generator: torch.Generator | None, *args: Any) -> nn.Module:
-    """Make a layer with the authors' initial weights, leaving the global generator alone."""
+def _layer(
+    kind: type[nn.Module], generator: torch.Generator | None, *args: Any, bound: float | None = None
+) -> nn.Module:
+    """Make a layer with the authors' initial weights, leaving the global generator alone.
+
+    They are uniform within ``bound``, or else Glorot's. The choice sets the embedding's scale, and
+    through it how sharp Eq. 4 is.
+    """
     layer = nn.utils.skip_init(kind, *args, dtype=torch.float32, device=torch.get_default_device())
     nn.init.zeros_(layer.bias)
-    if kind is nn.Linear:
-        bound = layer.in_features**-0.5
+    if bound is None:
+        nn.init.xavier_uniform_(layer.weight, generator=generator)
+    else:
         nn.init.uniform_(layer.weight, -bound, bound, generator=generator)
-        return layer
-    nn.init.xavier_uniform_(layer.weight, generator=generator)
-    return layer.to(memory_format=torch.channels_last)
+    return layer if kind is nn.Linear else layer.to(memory_format=torch.channels_last)
 
 
 def _with_relu(layers: list[nn.Module]) -> list[nn.Module]:

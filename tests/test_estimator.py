@@ -57,6 +57,20 @@ def test_the_published_networks():
     assert conv == [(32, 1, 5, 5), (64, 32, 5, 5), (128, 64, 3, 3), (10, 128 * 3 * 3)]
 
 
+@pytest.mark.parametrize(
+    ("factory", "bounds"),
+    [
+        (DenseAutoencoder((2000,)), [2000**-0.5, 10**-0.5]),
+        (ConvAutoencoder(), [(6 / (1152 + 10)) ** 0.5] * 2),  # Glorot's, like its convolutions
+    ],
+)
+def test_layers_around_the_embedding_start_as_the_authors_do(factory, bounds):
+    networks = factory((28, 28), 10, torch.Generator().manual_seed(0))
+    weights = [p.detach() for network in networks for p in network.parameters() if p.ndim == 2]
+    reach = [float(weight.abs().max()) for weight in weights if 10 in weight.shape]
+    assert reach == pytest.approx(bounds, rel=0.01)
+
+
 @pytest.mark.parametrize("shape", [(28, 28), (7, 13), (3, 9, 6), (1, 1), (2, 33), (1, 16, 16)])
 @pytest.mark.parametrize("factory", [ConvAutoencoder(), ConvAutoencoder((4, 4), (4, 2))])
 def test_convolutions_restore_any_size(factory, shape):
