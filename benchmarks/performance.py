@@ -20,11 +20,12 @@ from sklearn.datasets import make_blobs
 from sklearn.utils.estimator_checks import check_estimator
 
 from skmvc import SDMVCClustering, Views
-from skmvc._network import ViewNetwork
-from skmvc._params import Settings
-from skmvc._preparation import prepare
-from skmvc._step import run_steps
-from skmvc._training import Training
+from skmvc._data import unwrap
+from skmvc._model.problem import prepare
+from skmvc._neural import ViewNetwork, centers_shape
+from skmvc._neural.step import run_steps
+from skmvc._neural.training import make_step
+from skmvc._settings import Settings
 from skmvc.metrics import clustering_accuracy
 
 SHAPES = {
@@ -60,13 +61,13 @@ def milliseconds(functions, device, repeats=5):
 def step_times(name, estimator, n_batches):
     views, rng = Views(data(name)[0]), np.random.default_rng(0)
     settings = Settings.resolve(estimator.get_params(), len(views), views.names)
-    device, shape = settings.device, (settings.n_clusters, settings.embedding_dim)
-    problem = prepare(views, settings, rng)
+    device, shape = settings.device, centers_shape(estimator.n_clusters, settings.embedding_dim)
+    problem = prepare(unwrap(views), estimator.n_clusters, settings, rng)
     networks = [ViewNetwork("", p.factory, p.scaler.shape, shape, None) for p in problem.plans]
     for network in networks:
         network.to(device).centers.data.normal_()
     target = torch.rand(len(views), shape[0], device=device).mul(8).softmax(dim=1)
-    ours = Training(networks, problem.data, settings, rng)._make_step(target)
+    ours = make_step(networks, problem.data, target, settings, rng)
     factories, inputs = [network.factory for network in networks], problem.data.resident
     plain = plain_step(factories, inputs, target, shape[1], settings.noise, settings.gamma)
     batches = problem.data.batches(n_batches, settings.batch_size, rng)

@@ -6,6 +6,7 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import confusion_matrix, roc_auc_score, silhouette_score
 
 from skmvc import SDMVCClustering, Views
+from skmvc._sdmvc import get_model, read_samples
 
 SWEEPS, AIDS = Log("choosing_k"), Log("doubts")
 TRUE_K = dict(zip([*HEADLINE, "bbcsport", "cub"], [5, 10, 10, 10, 5, 10], strict=True))
@@ -15,7 +16,7 @@ CRITERIA = ["score", "silhouette", "aligned rate", "confidence"]
 def criteria(data, k):
     views = Views(load(data, 0)[0])
     model = SDMVCClustering(k, random_state=0).fit(views)
-    pairs = zip(model._models, views[:2000]._views, strict=True)
+    pairs = zip(get_model(model).views, read_samples(model, views[:2000]).views, strict=True)
     inputs = [fitted.plan.summarize(view).x for fitted, view in pairs]
     return {
         "score": model.score(views),

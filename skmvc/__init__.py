@@ -1,11 +1,11 @@
 """Multi-view clustering for scikit-learn."""
 
 from . import autoencoders, datasets, functional, metrics
+from ._data import Views
+from ._io import load, save
 from ._per_view import PerView
-from ._persistence import load, save
 from ._sdmvc import SDMVCClustering
 from ._version import __version__
-from ._views import Views
 
 __all__ = [
     "PerView",

@@ -1,15 +1,12 @@
-"""The estimator's parameters: what each may be, and the frozen form in which they travel."""
+"""The estimator's parameters: what each may be, and their published values."""
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
 from numbers import Integral, Real
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-
-from ._runtime import resolve_device
 
 PAPER = {
     "autoencoder": "paper",
@@ -67,6 +64,7 @@ _PER_VIEW = _Rule(
 )
 _AUTOENCODER = [_AUTO, _is("paper"), _Rule("a factory (not a live module)", _is_factory)]
 _SCALE = [_AUTO, _is("unit"), _NONE]
+_ENTRY_RULES = {"autoencoder": _AUTOENCODER, "scale": _SCALE}
 _RULES = {
     "n_clusters": [_integer(1)],
     "views": [_NONE, _is("prefix"), _PER_VIEW],
@@ -113,6 +111,14 @@ def check_params(params: Mapping[str, Any]) -> None:
         _check(name, params[name], rules)
 
 
+def checked_per_view(parameter: str, value: Any, names: list[str]) -> list[Any]:
+    """As ``per_view``, with each entry held to the parameter's rules."""
+    entries = per_view(parameter, value, names)
+    for entry in entries:
+        _check(parameter, entry, _ENTRY_RULES[parameter])
+    return entries
+
+
 def _check(name: str, value: Any, rules: list[_Rule]) -> None:
     if not any(rule.allows(value) for rule in rules):
         allowed = " or ".join(rule.text for rule in rules)
@@ -130,90 +136,3 @@ def per_view(parameter: str, value: Any, names: list[str]) -> list[Any]:
     elif len(value) == len(names):
         return list(value)
     raise ValueError(f"{parameter} needs one entry for each of the views {names}; got {value!r}.")
-
-
-@dataclass(frozen=True, eq=False)
-class Settings:
-    """The parameters that fitting needs, with each ``"auto"`` that depends on size worked out."""
-
-    n_clusters: int
-    autoencoder: list[Any]
-    embedding_dim: int
-    scale: list[str | None]
-    projection_dim: int | None
-    init: str | np.ndarray
-    init_weight: float
-    gamma: float
-    noise: float
-    pretrain_epochs: int
-    update_interval: int
-    max_iter: int
-    tol: float
-    alignment_threshold: float | None
-    alignment_patience: int
-    rescale_embeddings: bool
-    kmeans_restarts: int
-    batch_size: int
-    learning_rate: float
-    learning_rate_decay: float
-    max_samples: int
-    device: torch.device
-    precision: str
-    cuda_optimizations: bool
-    verbose: int
-
-    @property
-    def start(self) -> str:
-        """Where the first target comes from: "consensus", "k-means" or "labels"."""
-        return self.init if isinstance(self.init, str) else "labels"
-
-    @classmethod
-    def resolve(cls, params: Mapping[str, Any], n_samples: int, names: list[str]) -> Self:
-        values = {field.name: params[field.name] for field in fields(cls)}
-        values = {k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}
-        for name, rules in [("autoencoder", _AUTOENCODER), ("scale", _SCALE)]:
-            values[name] = per_view(name, values[name], names)
-            for value in values[name]:
-                _check(name, value, rules)
-        n_clusters = values["n_clusters"]
-        n_training = min(values["max_samples"] or n_samples, n_samples)
-        if n_training < n_clusters:
-            raise ValueError(f"max_samples={n_training} should be >= n_clusters={n_clusters}.")
-        if not isinstance(values["init"], str):
-            values["init"] = _check_labels(values["init"], n_samples, n_clusters)
-        from_kmeans = isinstance(values["init"], str) and values["init"] == "k-means"
-        automatic = {
-            "embedding_dim": min(max(10, n_clusters), 32),
-            "projection_dim": int(np.clip(n_training // 20, 64, 128)),
-            "pretrain_epochs": 50 if from_kmeans else 0,
-            "noise": float(np.clip(1500 / n_training, 0.1, 0.6)),
-            "update_interval": int(np.clip(n_training // 3, 30, 250)),
-            "alignment_patience": 3 if len(names) <= 3 else 2,
-            "rescale_embeddings": len(names) >= 6,
-        }
-        values |= {name: value for name, value in automatic.items() if values[name] == "auto"}
-        values["max_samples"] = n_training
-        values["batch_size"] = min(values["batch_size"], n_training)
-        values["device"] = resolve_device(values["device"])
-        return cls(**values)
-
-
-def _check_labels(init: Any, n_samples: int, n_clusters: int) -> np.ndarray:
-    """Number the labels from 0, keeping them as they are if they already run from 0."""
-    labels = np.asarray(init)
-    if labels.shape != (n_samples,):
-        raise ValueError(
-            f"init needs one label for each of the {n_samples} samples; got shape {labels.shape}."
-        )
-    if any(str(label) in ("None", "nan", "<NA>") for label in set(labels.tolist())):
-        raise ValueError("init has empty labels. Use integers, with -1 for an unknown label.")
-    known = labels != -1 if labels.dtype.kind in "ifO" else np.ones(n_samples, dtype=bool)
-    classes, codes = np.unique(labels[known], return_inverse=True)
-    if len(classes) != n_clusters:
-        raise ValueError(
-            f"init has {len(classes)} distinct labels, but n_clusters={n_clusters}. Label at "
-            "least one sample of every cluster, and mark unknown labels with -1."
-        )
-    numbered = np.full(n_samples, -1)
-    numbered[known] = codes
-    return numbered

@@ -7,10 +7,18 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
+from ._data import (
+    Samples,
+    View,
+    Views,
+    as_samples,
+    is_frame,
+    is_pandas,
+    match_columns,
+    match_views,
+    wrap,
+)
 from ._params import per_view
-from ._storage import View, is_frame, is_pandas
-from ._validation import match_columns, match_views
-from ._views import Views, as_views
 
 
 class PerView(TransformerMixin, BaseEstimator):
@@ -79,19 +87,19 @@ class PerView(TransformerMixin, BaseEstimator):
         Views
             The transformed views.
         """
-        views = _read(X)
+        samples = _read(X)
         choices = self.transformer
         if isinstance(choices, Mapping):
-            choices = dict.fromkeys(views.names, "passthrough") | self._members()
+            choices = dict.fromkeys(samples.names, "passthrough") | self._members()
         fitted, results = {}, []
         for view, choice in zip(
-            views._views, per_view("transformer", choices, views.names), strict=True
+            samples.views, per_view("transformer", choices, samples.names), strict=True
         ):
             fitted[view.name] = choice if choice == "passthrough" else clone(choice)
             results.append(_apply(fitted[view.name], "fit_transform", view, y))
         self.transformers_ = fitted
-        self._columns = [view.columns for view in views._views]
-        return views._with(results)
+        self._columns = [view.columns for view in samples.views]
+        return wrap(samples.with_views(results))
 
     def transform(self, X: Any) -> Views:
         """Apply each view's transformer.
@@ -107,10 +115,10 @@ class PerView(TransformerMixin, BaseEstimator):
             The transformed views.
         """
         check_is_fitted(self)
-        views = _read(X)
-        matched = map(match_columns, match_views(views, list(self.transformers_)), self._columns)
+        samples = _read(X)
+        matched = map(match_columns, match_views(samples, list(self.transformers_)), self._columns)
         results = [_apply(self.transformers_[view.name], "transform", view) for view in matched]
-        return views._with(results)
+        return wrap(samples.with_views(results))
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Accept a pipeline's choice of container. The output is a :class:`Views` regardless.
@@ -159,14 +167,14 @@ class PerView(TransformerMixin, BaseEstimator):
         return {str(position): member for position, member in enumerate(listed)}
 
 
-def _read(X: Any) -> Views:
-    views = as_views(X)
-    if views is None:
+def _read(X: Any) -> Samples:
+    samples = as_samples(X)
+    if samples is None:
         raise TypeError(
             f"PerView needs Views, or a list or dict of views; got {type(X).__name__}. To "
             "transform the columns of one table, use ColumnTransformer."
         )
-    return views
+    return samples
 
 
 def _apply(transformer: Any, method: str, view: View, y: Any = None) -> View:

@@ -1,7 +1,7 @@
 """The estimator: validate, delegate, assign."""
 
 import warnings
-from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,17 +16,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._columns import accepts_sparse, as_matrix, cut, split_columns
-from ._diagnostics import SCORED_ROWS, modularity
-from ._fitting import fit_best
-from ._inference import ViewModel, infer, label_samples
-from ._params import PAPER, Settings, check_params
-from ._runtime import inference_device, isolated
-from ._sampling import sample_rows
-from ._targets import Assignment
-from ._validation import Layout, check_trainable, check_values, match_layouts
-from ._views import Views, as_views
-from .functional import aligned_rate
+from ._data import Samples, Views, accepts_sparse, check_trainable, read_for_fit, unwrap, wrap
+from ._model import Model, Output, fit_model
+from ._params import PAPER, check_params
+from ._runtime import inference_device
+from ._settings import Settings
 
 
 class SDMVCClustering(
@@ -170,8 +164,7 @@ class SDMVCClustering(
     1.0
     """
 
-    _groups: dict[str, np.ndarray] | None
-    _models: list[ViewModel]
+    _model: Model
 
     def __init__(
         self,
@@ -274,35 +267,32 @@ class SDMVCClustering(
         """
         params = self.get_params(deep=False)
         check_params(params)
-        views, groups, whole = self._read_for_fit(X)
-        check_trainable(views, self.n_clusters)
-        settings = Settings.resolve(params, len(views), views.names)
+        given, n_clusters = read_for_fit(X, self.views), int(self.n_clusters)
+        check_trainable(given.samples, n_clusters)
+        settings = Settings.resolve(params, len(given.samples), given.samples.names)
+        settings.check_n_clusters(n_clusters)
         # check_random_state(None) would draw on NumPy's global generator.
         source = np.random.RandomState() if self.random_state is None else self.random_state
         seeds = check_random_state(source).randint(2**31, size=self.n_init, dtype=np.int64)
 
-        run = fit_best(views, settings, seeds, self.n_jobs)
-        device = inference_device(self.device)
-        models, order, labels, view_labels = label_samples(run.models, views, device)
-        _warn(run.converged, self.max_iter, labels.max() + 1, self.n_clusters)
-        trained = [model.weights is not None for model in models]
+        fit = fit_model(given, n_clusters, settings, seeds, self.n_jobs)
+        _warn(fit.converged, self.max_iter, fit.labels.max() + 1, n_clusters)
         fitted = {
-            "labels_": labels,
-            "view_labels_": view_labels,
-            "init_labels_": np.append(np.argsort(order), -1)[run.first_labels],
-            "cluster_centers_": np.hstack([model.centers for model in models], dtype=np.float64),
-            "view_importances_": run.importances,
-            "aligned_rate_": float(aligned_rate(torch.from_numpy(view_labels[:, trained]))),
-            "n_iter_": run.history[-1]["iteration"],
-            "converged_": run.converged,
-            "history_": run.history,
-            "view_names_": views.names,
-            "n_features_in_": whole.shape[0],
-            "_groups": groups,
-            "_models": models,
+            "labels_": fit.labels,
+            "view_labels_": fit.view_labels,
+            "init_labels_": fit.first_labels,
+            "cluster_centers_": fit.model.centers,
+            "view_importances_": fit.importances,
+            "aligned_rate_": fit.aligned_rate,
+            "n_iter_": fit.history[-1]["iteration"],
+            "converged_": fit.converged,
+            "history_": fit.history,
+            "view_names_": given.samples.names,
+            "n_features_in_": given.n_features,
+            "_model": fit.model,
         }
-        if whole.columns:
-            fitted["feature_names_in_"] = np.array(whole.columns, dtype=object)
+        if given.feature_names:
+            fitted["feature_names_in_"] = np.array(given.feature_names, dtype=object)
         self.__dict__ = {k: v for k, v in vars(self).items() if k != "feature_names_in_"} | fitted
         return self
 
@@ -319,7 +309,7 @@ class SDMVCClustering(
         ndarray of shape (n_samples,)
             The clusters.
         """
-        return self._infer(self._read(X), lambda a: a.labels)
+        return self._infer(read_samples(self, X), lambda a: a.labels)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Average the views' soft assignments.
@@ -336,7 +326,7 @@ class SDMVCClustering(
         ndarray of shape (n_samples, n_clusters)
             Rows that sum to 1.
         """
-        return self._infer(self._read(X), lambda a: a.proba)
+        return self._infer(read_samples(self, X), lambda a: a.proba)
 
     def predict_views(self, X: Any) -> np.ndarray:
         """Label samples by each view alone.
@@ -351,7 +341,7 @@ class SDMVCClustering(
         ndarray of shape (n_samples, n_views)
             The clusters; -1 where the view is missing.
         """
-        return self._infer(self._read(X), lambda a: a.view_labels)
+        return self._infer(read_samples(self, X), lambda a: a.view_labels)
 
     def predict_proba_views(self, X: Any) -> np.ndarray:
         """Give each view's soft assignments.
@@ -366,7 +356,7 @@ class SDMVCClustering(
         ndarray of shape (n_samples, n_views, n_clusters)
             Rows that sum to 1; NaN where the view is missing.
         """
-        return self._infer(self._read(X), lambda a: a.q)
+        return self._infer(read_samples(self, X), lambda a: a.q)
 
     def transform(self, X: Any) -> np.ndarray:
         """Embed samples, with all views side by side.
@@ -384,7 +374,7 @@ class SDMVCClustering(
         ndarray of shape (n_samples, n_views * embedding_dim)
             The global features.
         """
-        return self._infer(self._read(X), lambda a: a.completed().flatten(1))
+        return self._infer(read_samples(self, X), lambda a: a.completed().flatten(1))
 
     def transform_views(self, X: Any) -> Views:
         """Embed each view.
@@ -399,10 +389,10 @@ class SDMVCClustering(
         Views
             The embeddings, with the same names, ids and missing views.
         """
-        views = self._read(X)
-        z = self._infer(views, lambda a: a.z).swapaxes(0, 1)
-        embedded = Views(dict(zip(self.view_names_, z, strict=True)), mask=views.mask)
-        return views._with(embedded._views)
+        samples = read_samples(self, X)
+        z = self._infer(samples, lambda a: a.z).swapaxes(0, 1)
+        embedded = Views(dict(zip(self.view_names_, z, strict=True)), mask=samples.mask)
+        return wrap(samples.with_views(unwrap(embedded).views))
 
     def view_agreement(self, X: Any) -> np.ndarray:
         """Measure how far each view supports each sample's label.
@@ -420,10 +410,7 @@ class SDMVCClustering(
         ndarray of shape (n_samples, n_views)
             The probability that the view gives the predicted cluster; NaN where it is missing.
         """
-        views = self._read(X)
-        labels = self._infer(views, lambda a: a.labels)
-        pairs = zip(self._models, views._views, strict=True)
-        return np.column_stack([model.support(view, labels) for model, view in pairs])
+        return get_model(self).agreement(read_samples(self, X), inference_device(self.device))
 
     def score(self, X: Any, y: Any = None) -> float:
         """Score the clustering without labels: its modularity in the views' neighbour graphs.
@@ -443,17 +430,7 @@ class SDMVCClustering(
         float
             Below 1; higher is better.
         """
-        views = self._read(X)
-        views = views[sample_rows(views.mask, SCORED_ROWS, np.random.default_rng(0))]
-        summaries = [
-            model.plan.summarize(view)
-            for model, view in zip(self._models, views._views, strict=True)
-            if model.weights is not None
-        ]
-        labels = self._infer(views, lambda a: a.labels)
-        device = inference_device(self.device)
-        with isolated(device):
-            return modularity(summaries, labels, len(self.cluster_centers_), device)
+        return get_model(self).score(read_samples(self, X), inference_device(self.device))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the columns of :meth:`transform`, as in ``rna__z0``.
@@ -476,7 +453,7 @@ class SDMVCClustering(
         return self.cluster_centers_.shape[1]
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_models")
+        return hasattr(self, "_model")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -484,39 +461,27 @@ class SDMVCClustering(
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
 
-    def _read_for_fit(self, X: Any) -> tuple[Views, dict[str, np.ndarray] | None, Layout]:
-        """The views, their columns in ``X`` if that is one matrix, and the layout of all of it."""
-        views = as_views(X)
-        if views is None:
-            matrix = as_matrix(X, self.views)
-            groups = split_columns(matrix, self.views)
-            named = all(isinstance(label, str) for label in getattr(X, "columns", []))
-            whole = Layout("X", (matrix.width,), matrix.columns if named else None)
-            return cut(matrix, groups), groups, whole
-        if self.views is not None:
-            raise ValueError(
-                f"views={self.views!r} cuts one matrix into views, but X already is {views!r}. "
-                "Leave views=None."
-            )
-        named = all(view.columns and not view.columns[0].isdigit() for view in views._views)
-        columns = tuple(c for view in views._views for c in view.columns or ()) if named else None
-        return check_values(views), None, Layout("X", views.shape[1:], columns)
+    def _infer(self, samples: Samples, output: Output) -> np.ndarray:
+        return self._model.infer(samples, inference_device(self.device), output)[0]
 
-    def _read(self, X: Any) -> Views:
-        check_is_fitted(self)
-        views = as_views(X)
-        if views is None and self._groups is not None:
-            matrix = as_matrix(X, self.views)
-            validate_data(self, matrix.data, reset=False, skip_check_array=True)
-            views = cut(matrix, self._groups)
-        elif views is None:
-            views = check_values(Views([X]))
-        else:
-            views = check_values(views)
-        return match_layouts(views, [model.plan.layout for model in self._models])
 
-    def _infer(self, views: Views, output: Callable[[Assignment], torch.Tensor]) -> np.ndarray:
-        return infer(self._models, views, inference_device(self.device), output)[0]
+# These are functions because a method that other modules may call would be a public name.
+
+
+def get_model(estimator: SDMVCClustering) -> Model:
+    """The estimator's fitted model, or a ``NotFittedError``."""
+    check_is_fitted(estimator)
+    return estimator._model  # noqa: SLF001
+
+
+def set_model(estimator: SDMVCClustering, model: Model) -> None:
+    estimator._model = model  # noqa: SLF001
+
+
+def read_samples(estimator: SDMVCClustering, X: Any) -> Samples:
+    """``X`` as the estimator's fitted model needs it: checked, and matched to the fit."""
+    check_matrix = partial(validate_data, estimator, reset=False, skip_check_array=True)
+    return get_model(estimator).read(X, estimator.views, check_matrix)
 
 
 def _warn(converged: bool, max_iter: int, found: int, n_clusters: int) -> None:

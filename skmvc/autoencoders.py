@@ -8,7 +8,7 @@ The two classes here are factories whose arguments can be searched, as in
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from numbers import Integral
 from typing import Any
@@ -19,8 +19,6 @@ from sklearn.base import BaseEstimator
 from torch import nn
 
 __all__ = ["ConvAutoencoder", "DenseAutoencoder"]
-
-_Factory = Callable[[tuple[int, ...], int], tuple[nn.Module, nn.Module]]
 
 
 class DenseAutoencoder(BaseEstimator):

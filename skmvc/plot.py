@@ -16,8 +16,8 @@ from sklearn.manifold import TSNE
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from ._sampling import sample_rows
-from ._sdmvc import SDMVCClustering
+from ._data import sample_rows, wrap
+from ._sdmvc import SDMVCClustering, read_samples
 
 try:
     import matplotlib.pyplot as plt
@@ -88,8 +88,8 @@ class EmbeddingDisplay:
         if method not in ("tsne", "pca"):
             raise ValueError(f"method must be 'tsne' or 'pca'; got {method!r}.")
         model = _final_step(estimator)
-        views = model._read(estimator[:-1].transform(X) if _has_steps(estimator) else X)
-        views = views[sample_rows(views.mask, max_samples, np.random.default_rng(0))]
+        samples = read_samples(model, estimator[:-1].transform(X) if _has_steps(estimator) else X)
+        views = wrap(samples[sample_rows(samples.mask, max_samples, np.random.default_rng(0))])
         labels, z = model.predict(views), np.asarray(model.transform(views))
         columns = np.split(np.arange(z.shape[1]), len(views.names))
         parts = [*zip(views.names, views.mask.T, columns, strict=True)]

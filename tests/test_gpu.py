@@ -8,7 +8,8 @@ import torch
 from toy import blobs, images, quick
 
 import skmvc
-from skmvc import _batches, _runtime
+from skmvc import _runtime
+from skmvc._neural import TrainingData
 from skmvc.metrics import clustering_accuracy
 
 
@@ -39,7 +40,7 @@ def test_the_gpu_matches_the_cpu(params, optimized):
 @pytest.mark.gpu
 @pytest.mark.parametrize("pinned", [False, True])
 def test_streaming_to_the_gpu(data, monkeypatch, pinned):
-    monkeypatch.setattr(_batches.TrainingData, "_fits", lambda self: False)
+    monkeypatch.setattr(TrainingData, "_fits", lambda self: False)
     labels = quick(device="cuda", cuda_optimizations=pinned).fit_predict(data[0])
     assert clustering_accuracy(data[1], labels) == 1
 

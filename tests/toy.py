@@ -2,9 +2,12 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from torch import nn
 
 from skmvc import SDMVCClustering
+
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
 
 def blobs(sizes=(50, 50, 50), widths=(12, 7), spread=0.4, seed=0):

@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.datasets import load_digits
 
-from .._views import Views
+from .._data import Views
 
 
 def load_digit_views() -> tuple[Views, np.ndarray]:

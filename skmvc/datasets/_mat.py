@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._views import Views, default_names
+from .._data import Views, default_names
 from ._mat_variables import read_variables
 
 _LABEL_NAMES = re.compile(r"y|y?_?true|gt|gnd|(ground_?)?truth|(true_?|class_?)?labels?|class(id)?")

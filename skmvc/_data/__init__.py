@@ -1,0 +1,33 @@
+"""What the user passed, as checked samples: containers, ids, columns and missing views."""
+
+from .columns import accepts_sparse
+from .layouts import Layout, match_columns, match_views
+from .reading import ColumnGroups, FitInput, as_samples, read_as_fitted, read_for_fit
+from .samples import Samples, default_names
+from .sampling import sample_rows
+from .storage import View, is_frame, is_pandas, stack_rows
+from .values import check_trainable
+from .views import Views, unwrap, wrap
+
+__all__ = [
+    "ColumnGroups",
+    "FitInput",
+    "Layout",
+    "Samples",
+    "View",
+    "Views",
+    "accepts_sparse",
+    "as_samples",
+    "check_trainable",
+    "default_names",
+    "is_frame",
+    "is_pandas",
+    "match_columns",
+    "match_views",
+    "read_as_fitted",
+    "read_for_fit",
+    "sample_rows",
+    "stack_rows",
+    "unwrap",
+    "wrap",
+]

@@ -1,0 +1,46 @@
+"""Several views of the same samples, as every layer inside the package handles them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from .storage import View
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """What a public ``Views`` holds. Indexing it chooses rows, and copies no data."""
+
+    views: tuple[View, ...]
+    ids: np.ndarray | None = None
+    named: bool = False  # whether the views came in a dict, so that even "view0" is a chosen name
+
+    @property
+    def names(self) -> list[str]:
+        return [view.name for view in self.views]
+
+    @property
+    def mask(self) -> np.ndarray:
+        """Booleans of shape (n_samples, n_views), True where a sample has the view."""
+        return np.column_stack([view.present for view in self.views])
+
+    def with_views(self, views: Iterable[View]) -> Self:
+        """The same samples, with other views."""
+        return replace(self, views=tuple(views))
+
+    def __len__(self) -> int:
+        return len(self.views[0])
+
+    def __getitem__(self, rows: Any) -> Self:
+        views = tuple(view.take(rows) for view in self.views)
+        return replace(self, views=views, ids=None if self.ids is None else self.ids[rows])
+
+
+def default_names(n_views: int) -> list[str]:
+    return [f"view{v}" for v in range(n_views)]
+
+
+def absent_view(name: str, n_samples: int) -> View:
+    return View(name, np.empty((0, 0)), np.full(n_samples, -1))

@@ -1,0 +1,190 @@
+"""The public container for several views of the same samples."""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+from typing import Any, NoReturn, Self, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from . import assembly
+from .samples import Samples
+from .storage import is_frame, is_pandas
+
+_V = TypeVar("_V", bound="Views")
+
+
+class Views:
+    """Several views of the same samples, indexed by sample.
+
+    scikit-learn's splitters cut a plain list by view. They cut a ``Views`` by sample, so use it
+    with ``GridSearchCV``, ``cross_val_predict`` and ``train_test_split``. Nothing is copied:
+    ``views[rows]`` only records which rows were chosen.
+
+    Parameters
+    ----------
+    views : list, tuple or dict
+        One entry for each view, samples first: NumPy arrays and memmaps, SciPy sparse matrices,
+        pandas or polars frames, torch tensors, or h5py, zarr and Dask arrays. A dict names them;
+        otherwise they are ``"view0"``, ``"view1"`` and so on. ``None`` stands for a view that no
+        sample has. pandas frames must have the same index.
+    mask : array-like of shape (n_samples, n_views), optional
+        True where a sample **has** the view. A row that is all NaN is missing too.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmvc import Views
+    >>> views = Views({"rna": np.ones((6, 100)), "protein": np.ones((6, 8))})
+    >>> views[:4]
+    Views(4 samples; rna: 100, protein: 8)
+    >>> views[:4].view("protein").shape
+    (4, 8)
+    """
+
+    def __init__(
+        self, views: Sequence[Any] | Mapping[Any, Any], *, mask: ArrayLike | None = None
+    ) -> None:
+        self._samples = assembly.pair_by_position(views, mask)
+
+    @classmethod
+    def join(
+        cls,
+        views: Sequence[Any] | Mapping[Any, Any],
+        *,
+        how: str = "inner",
+        on: str | None = None,
+    ) -> Self:
+        """Pair the rows of frames by sample id.
+
+        Parameters
+        ----------
+        views : list, tuple or dict of DataFrames
+            The views, each with its rows in any order.
+        how : {"inner", "outer"}, default="inner"
+            Keep the samples that are in every view, or keep all and mark views as missing.
+        on : str, optional
+            The column that holds the ids. By default, the pandas index.
+
+        Returns
+        -------
+        Views
+            Samples in order of first appearance; see :attr:`ids`.
+        """
+        return _holding(cls, assembly.pair_by_id(views, how, on))
+
+    @classmethod
+    def from_mudata(cls, mdata: Any, views: Sequence[str] | None = None) -> Self:
+        """Take the views from a MuData object, in the order of ``mdata.obs_names``.
+
+        Parameters
+        ----------
+        mdata : mudata.MuData
+            The data. A cell that lacks a modality gets a missing view.
+        views : list of str, optional
+            Each is a modality, for its ``X``, or ``"modality:key"``, for an entry of its ``obsm``
+            or ``layers``. By default, every modality's ``X``.
+
+        Returns
+        -------
+        Views
+            One sample for each row of ``mdata.obs``, so labels can be assigned to a column of it.
+        """
+        return _holding(cls, assembly.from_mudata(mdata, views))
+
+    @property
+    def names(self) -> list[str]:
+        """The views' names, in order."""
+        return self._samples.names
+
+    @property
+    def ids(self) -> np.ndarray | None:
+        """The samples' ids, where the data came with any."""
+        return self._samples.ids
+
+    @property
+    def mask(self) -> np.ndarray:
+        """Booleans of shape (n_samples, n_views), False where a mask or join left a view out."""
+        return self._samples.mask
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The number of samples, and of features in all views together."""
+        return len(self), sum(view.width for view in self._samples.views)
+
+    def view(self, key: str | int) -> Any:
+        """Load one view.
+
+        Parameters
+        ----------
+        key : str or int
+            The view's name or position.
+
+        Returns
+        -------
+        array, sparse matrix or DataFrame
+            A row for each sample. Missing rows are NaN, or empty in a sparse matrix.
+        """
+        if isinstance(key, str) and key not in self.names:
+            raise KeyError(f"There is no view {key!r}. The views are {self.names}.")
+        view = self._samples.views[self.names.index(key) if isinstance(key, str) else key]
+        data, present = view.read(), view.present
+        if present.all():
+            return data
+        if sparse.issparse(data):
+            return sparse.csr_array(sparse.eye(len(self), format="csc")[:, present]) @ data
+        if is_pandas(data):
+            frame = data.set_axis(np.flatnonzero(present)).reindex(range(len(self)))
+            return frame if self.ids is None else frame.set_axis(self.ids)
+        data = data.to_numpy() if is_frame(data) else data
+        dtype = np.result_type(data, np.float32) if data.dtype.kind in "biuf" else object
+        filled = np.full((len(self), *view.sample_shape), np.nan, dtype=dtype)
+        filled[present] = data
+        return filled
+
+    def __len__(self) -> int:
+        return len(self._samples)
+
+    def __getitem__(self, rows: Any) -> Self:
+        if isinstance(rows, tuple) and len(rows) == 2 and rows[1] is Ellipsis:
+            rows = rows[0]  # as scikit-learn's splitters write it
+        if not isinstance(rows, slice) and (isinstance(rows, tuple) or np.ndim(rows) != 1):
+            raise TypeError(
+                f"Views is indexed by a slice, list or mask of samples, not by {rows!r}. Use "
+                ".view(name_or_position) for one view, or views[[i]] for one sample."
+            )
+        chosen = copy(self)
+        chosen._samples = self._samples[rows]  # noqa: SLF001
+        return chosen
+
+    def __iter__(self) -> NoReturn:
+        raise TypeError("Views is not iterable. Use [views.view(name) for name in views.names].")
+
+    def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError(
+            "Views is not one array. Wrap a transformer in PerView to apply it to each view, or "
+            "use .view(name) for one view."
+        )
+
+    def __repr__(self) -> str:
+        shapes = [
+            f"{v.name}: {'x'.join(map(str, v.sample_shape)) or 1}" for v in self._samples.views
+        ]
+        return f"Views({len(self)} samples; {', '.join(shapes)})"
+
+
+def wrap(samples: Samples) -> Views:
+    """The public face of ``samples``."""
+    return _holding(Views, samples)
+
+
+def unwrap(views: Views) -> Samples:
+    """What ``views`` holds. A function, since an attribute would be a public name."""
+    return views._samples  # noqa: SLF001
+
+
+def _holding(cls: type[_V], samples: Samples) -> _V:
+    views = cls.__new__(cls)
+    views._samples = samples  # noqa: SLF001
+    return views

@@ -1,0 +1,5 @@
+"""Saving and loading fitted models."""
+
+from .persistence import load, save
+
+__all__ = ["load", "save"]

@@ -1,0 +1,37 @@
+"""Progress bars: the only file that prints."""
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from .._neural import Record
+from .._settings import Settings
+
+
+def with_progress(records: Iterable[Record], settings: Settings) -> Iterator[Record]:
+    """Pass the records on, showing a bar for each phase if ``verbose`` asks for it."""
+    if not settings.verbose:
+        yield from records
+        return
+    from tqdm.auto import tqdm  # which may warn about widgets, on import in a notebook
+
+    records = iter(records)
+    for phase, total, unit in [
+        ("pretraining", settings.pretrain_epochs, "epoch"),
+        ("fine-tuning", settings.max_iter, "round"),
+    ]:
+        if not total:
+            continue
+        with tqdm(desc=phase, total=total, unit=unit) as bar:
+            for record in islice(records, total):
+                bar.set_postfix(_figures(record, settings.gamma), refresh=False)
+                bar.update()
+                yield record
+            bar.total = bar.n  # stopping early is finishing
+
+
+def _figures(record: Record, gamma: float) -> dict[str, str]:
+    if math.isnan(record.clustering_loss):
+        return {"loss": f"{record.reconstruction_loss:.4g}"}
+    loss = record.reconstruction_loss + gamma * record.clustering_loss
+    return {"loss": f"{loss:.4g}", "aligned": f"{record.aligned_rate:.3f}"}

@@ -1,0 +1,40 @@
+"""One training run's result, and the choice among several."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from .view_model import ViewModel
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    views: tuple[ViewModel, ...]
+    history: list[dict[str, Any]]
+    converged: bool
+    first_labels: np.ndarray  # of the training rows
+    importances: np.ndarray
+    score: float
+
+
+Train = Callable[[np.random.Generator], Run]
+
+
+def best_run(train: Train, rngs: list[np.random.Generator], n_jobs: int | None) -> Run:
+    """Train once with each generator, and keep the run that scores best without labels."""
+    if len(rngs) == 1:
+        return train(rngs[0])
+    runs = Parallel(n_jobs, return_as="generator")(
+        delayed(_on_one_thread)(train, rng) for rng in rngs
+    )
+    return max(runs, key=lambda run: run.score)
+
+
+def _on_one_thread(train: Train, rng: np.random.Generator) -> Run:
+    """Sums depend on how they are split among threads, which would tie results to ``n_jobs``."""
+    with threadpool_limits(1):
+        return train(rng)

@@ -1,0 +1,56 @@
+"""The unified target distribution P, which every view is trained against."""
+
+import numpy as np
+from torch import Tensor
+
+from .._numeric import kmeans, kmeans_from, matching_order, one_hot, weighted_means
+from .._settings import Settings
+from ..functional import soft_assign, target_distribution
+
+_LABEL_SMOOTHING = 0.02  # Eq. 4 reaches a one-hot target only at infinite distances
+_MIN_RANGE = 1e-12  # a constant column must not divide by zero
+
+
+def global_features(z: Tensor, rescale: bool) -> Tensor:
+    """All views' embeddings side by side (Eq. 5), each column min-max scaled if asked."""
+    features = z.flatten(1)
+    if rescale:
+        low, high = features.aminmax(dim=0)
+        features = (features - low) / (high - low).clamp(min=_MIN_RANGE)
+    return features
+
+
+def kmeans_target(
+    z: Tensor,
+    previous: Tensor | None,
+    n_clusters: int,
+    settings: Settings,
+    rng: np.random.Generator,
+) -> Tensor:
+    """Eqs. 5, 6, 10 and 11, with clusters numbered as in the ``previous`` target."""
+    features = global_features(z, settings.rescale_embeddings)
+    centers, labels = kmeans(features, n_clusters, settings.kmeans_restarts, rng)
+    if previous is not None:
+        centers = centers[matching_order(labels, previous.argmax(dim=1), n_clusters)]
+    return target_distribution(soft_assign(features, centers))
+
+
+def continued_target(z: Tensor, previous: Tensor, settings: Settings) -> Tensor:
+    """The same, with k-means warm-started from the ``previous`` clusters to keep small ones."""
+    features = global_features(z, settings.rescale_embeddings)
+    memberships = one_hot(previous.argmax(dim=1), previous.shape[1])
+    centers = kmeans_from(features, weighted_means(features, memberships, features.mean(dim=0)))
+    return target_distribution(soft_assign(features, centers))
+
+
+def label_target(labels: Tensor, n_clusters: int) -> Tensor:
+    """One-hot labels, with label smoothing."""
+    return one_hot(labels, n_clusters) * (1 - _LABEL_SMOOTHING) + _LABEL_SMOOTHING / n_clusters
+
+
+def tilt(target: Tensor, first: Tensor, weight: float) -> Tensor:
+    """Weight a target by the first as a tempered prior, so only clear evidence moves a sample."""
+    if not weight:
+        return target
+    tilted = target * first**weight
+    return tilted / tilted.sum(dim=1, keepdim=True)

@@ -1,0 +1,147 @@
+"""The SDMVC algorithm."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .._numeric import kmeans, matching_order
+from .._runtime import make_generator
+from .._settings import Settings
+from ..functional import aligned_rate, clustering_loss
+from .assignment import Assignment, assign, diverged, embed
+from .batches import TrainingData
+from .network import ViewNetwork
+from .stacked import StackedStep, can_stack
+from .step import AutogradStep, GraphedStep, Step, run_steps
+from .targets import continued_target, kmeans_target, label_target, tilt
+
+# Orthogonal centroids of this length are 4.2 apart, where Eq. 4's kernel is 1/19 of its peak: far
+# enough for confident assignments, and near enough for the encoders to reach in one round.
+_CENTROID_RADIUS = 3.0
+
+
+class Record(NamedTuple):
+    """One epoch of pretraining or one round of fine-tuning. Losses are means over the views."""
+
+    phase: str
+    iteration: int
+    reconstruction_loss: float
+    clustering_loss: float = math.nan
+    aligned_rate: float = math.nan
+    label_change: float = math.nan
+
+
+@dataclass
+class Training:
+    """One run of the algorithm, which changes ``networks`` in place."""
+
+    networks: list[ViewNetwork]
+    data: TrainingData
+    n_clusters: int
+    settings: Settings
+    rng: np.random.Generator
+    converged: bool = field(init=False, default=False)
+    first_labels: Tensor = field(init=False)
+
+    def pretrain(self) -> Iterator[Record]:
+        """Train each autoencoder on its reconstruction loss alone (Eq. 3)."""
+        if not self.settings.pretrain_epochs:
+            return
+        step = make_step(self.networks, self.data, None, self.settings, self.rng)
+        n_batches = math.ceil(len(self.data) / self.settings.batch_size)
+        for epoch in range(1, self.settings.pretrain_epochs + 1):
+            yield Record("pretraining", epoch, self._run(step, n_batches))
+
+    def fine_tune(self, start: np.ndarray | None) -> Iterator[Record]:
+        """Train every view against the unified target, refreshing it until a stop rule holds."""
+        settings = self.settings
+        first = self._begin_with_kmeans() if start is None else self._begin_with_labels(start)
+        self.first_labels = labels = first.argmax(dim=1)
+        target = first.clone()
+        step = make_step(self.networks, self.data, target, settings, self.rng)
+        threshold = settings.alignment_threshold
+        aligned_rounds = 0
+        for iteration in range(1, settings.max_iter + 1):
+            reconstruction = self._run(step, settings.update_interval)
+            now = assign(self.networks, self.data)
+            record = _record(iteration, reconstruction, now, target, labels)
+            yield record
+
+            aligned = threshold is not None and record.aligned_rate > threshold
+            aligned_rounds = aligned_rounds + 1 if aligned else 0
+            settled = iteration > 1 and record.label_change <= settings.tol
+            self.converged = settled or aligned_rounds >= settings.alignment_patience
+            if self.converged:
+                return
+
+            if start is None:
+                refreshed = kmeans_target(
+                    now.completed(), target, self.n_clusters, settings, self.rng
+                )
+            else:
+                refreshed = continued_target(now.completed(), target, settings)
+            target.copy_(tilt(refreshed, first, settings.init_weight))
+            labels = now.labels
+            step.optimizer.param_groups[0]["lr"] *= settings.learning_rate_decay
+
+    def _begin_with_kmeans(self) -> Tensor:
+        """The paper's start: k-means on the global features, and on each view's embedding."""
+        k, present = self.n_clusters, self.data.present
+        z = embed(self.networks, self.data)
+        # A missing view stands at its mean, where it favours no cluster much (Eqs. 7 to 9).
+        means = torch.stack([z[rows, v].mean(dim=0) for v, rows in enumerate(present.T)])
+        target = kmeans_target(z.where(present[..., None], means), None, k, self.settings, self.rng)
+        for v, (network, rows) in enumerate(zip(self.networks, present.T, strict=True)):
+            centers, own = kmeans(z[rows, v], k, self.settings.kmeans_restarts, self.rng)
+            network.centers.data.copy_(centers[matching_order(own, target[rows].argmax(dim=1), k)])
+        return target
+
+    def _begin_with_labels(self, labels: np.ndarray) -> Tensor:
+        """Start from orthogonal centroids, shared by all views, and the labels as the target."""
+        centers = torch.empty(self.networks[0].centers.shape, dtype=torch.float32)
+        torch.nn.init.orthogonal_(centers, generator=make_generator(self.rng))
+        centers *= _CENTROID_RADIUS / centers.square().sum(dim=1).mean().sqrt()
+        for network in self.networks:
+            network.centers.data.copy_(centers)
+        return label_target(torch.tensor(labels, device=self.data.device), len(centers))
+
+    def _run(self, step: Step, n_batches: int) -> float:
+        batches = self.data.batches(n_batches, self.settings.batch_size, self.rng)
+        losses = run_steps(step, batches).tolist()
+        for name, loss in zip(self.data.names, losses, strict=True):
+            if not math.isfinite(loss):
+                raise diverged(name)
+        return sum(losses) / len(losses)
+
+
+def make_step(
+    networks: list[ViewNetwork],
+    data: TrainingData,
+    target: Tensor | None,
+    settings: Settings,
+    rng: np.random.Generator,
+) -> Step:
+    """The quickest kind of step that suits these networks and this device."""
+    kind = StackedStep if can_stack(networks, data, settings) else AutogradStep
+    step = kind(networks, data, target, settings, make_generator(rng, data.device))
+    capture = settings.cuda_optimizations and data.device.type == "cuda" and data.resident
+    return GraphedStep(step) if capture else step
+
+
+def _record(
+    iteration: int, reconstruction: float, now: Assignment, target: Tensor, labels: Tensor
+) -> Record:
+    divergence = clustering_loss(target, now.q.transpose(0, 1), now.present.T)
+    return Record(
+        "fine-tuning",
+        iteration,
+        reconstruction,
+        float(divergence.mean()),
+        float(aligned_rate(now.view_labels)),
+        float((now.labels != labels).float().mean()),
+    )

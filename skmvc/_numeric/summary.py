@@ -1,0 +1,40 @@
+"""A view reduced to its principal components, which is what graphs and probes are built on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+# Rows are divided by hypot(length, this / n_dims). At a typical length of 1, that leaves a view of
+# one or two dimensions nearly as it is, and L2-normalises one of dozens.
+_SOFTENING = 4
+_TINY = 1e-30  # a constant view must not divide by zero
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A view's principal components, with a row for each sample that is ``present``."""
+
+    x: np.ndarray
+    present: np.ndarray
+
+    def take(self, samples: np.ndarray) -> Self:
+        present = self.present[samples]
+        return type(self)(self.x[np.cumsum(self.present)[samples[present]] - 1], present)
+
+    def standardized(self) -> Self:
+        """Centred, with a mean squared row length of 1."""
+        x = self.x - self.x.sum(axis=0) / max(len(self.x), 1)
+        return type(self)(x * len(x) ** 0.5 / max(float(np.linalg.norm(x)), _TINY), self.present)
+
+    @cached_property
+    def normalized(self) -> Self:
+        """With softly L2-normalised rows.
+
+        Distances become cosine distances in many dimensions, where direction matters most, and
+        stay nearly Euclidean in few, where distance from the centre does too.
+        """
+        x = self.standardized().x
+        x /= np.sqrt(np.sum(x**2, axis=1, keepdims=True) + (_SOFTENING / x.shape[1]) ** 2)
+        return type(self)(x, self.present).standardized()

@@ -1,0 +1,121 @@
+"""The parameters in the frozen form in which they travel through a fit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from ._params import checked_per_view
+from ._runtime import resolve_device
+
+# A principal component takes many rows to estimate; the cap keeps the networks small.
+_ROWS_PER_COMPONENT = 20
+_PROJECTION_RANGE = 64, 128
+# Input noise regularises, and networks overfit a small sample sooner, so it falls as 1 / n.
+_NOISE_TIMES_ROWS = 1500
+_NOISE_RANGE = 0.1, 0.6
+# A round must be long enough to fit its target, but the cost of a large sample stays bounded.
+_ROWS_PER_STEP = 3
+_ROUND_RANGE = 30, 250
+# k-means needs trained embeddings to start from; a start from labels does not.
+_PRETRAIN_EPOCHS = 50
+# Many views seldom all agree by chance, so fewer aligned rounds are evidence enough.
+_FEW_VIEWS = 3
+_PATIENCE_FEW_VIEWS, _PATIENCE_MANY_VIEWS = 3, 2
+# Among this many views, the embeddings of widest range would dominate the global features.
+_RESCALE_FROM_VIEWS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    """The parameters that fitting needs, with each ``"auto"`` that depends on size worked out.
+
+    The number of clusters is not among them. It is an argument of the stages that need it, so that
+    the others can serve several.
+    """
+
+    autoencoder: list[Any]
+    embedding_dim: int | None  # None: it follows the number of clusters
+    scale: list[str | None]
+    projection_dim: int | None
+    init: str | np.ndarray
+    init_weight: float
+    gamma: float
+    noise: float
+    pretrain_epochs: int
+    update_interval: int
+    max_iter: int
+    tol: float
+    alignment_threshold: float | None
+    alignment_patience: int
+    rescale_embeddings: bool
+    kmeans_restarts: int
+    batch_size: int
+    learning_rate: float
+    learning_rate_decay: float
+    max_samples: int
+    device: torch.device
+    precision: str
+    cuda_optimizations: bool
+    verbose: int
+
+    @property
+    def start(self) -> str:
+        """Where the first target comes from: "consensus", "k-means" or "labels"."""
+        return self.init if isinstance(self.init, str) else "labels"
+
+    @classmethod
+    def resolve(cls, params: Mapping[str, Any], n_samples: int, names: list[str]) -> Self:
+        values = {field.name: params[field.name] for field in fields(cls)}
+        values = {k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}
+        for name in ("autoencoder", "scale"):
+            values[name] = checked_per_view(name, values[name], names)
+        n_training = min(values["max_samples"] or n_samples, n_samples)
+        if not isinstance(values["init"], str):
+            values["init"] = _number_labels(values["init"], n_samples)
+        from_kmeans = isinstance(values["init"], str) and values["init"] == "k-means"
+        few_views = len(names) <= _FEW_VIEWS
+        automatic = {
+            "embedding_dim": None,
+            "projection_dim": int(np.clip(n_training // _ROWS_PER_COMPONENT, *_PROJECTION_RANGE)),
+            "pretrain_epochs": _PRETRAIN_EPOCHS if from_kmeans else 0,
+            "noise": float(np.clip(_NOISE_TIMES_ROWS / n_training, *_NOISE_RANGE)),
+            "update_interval": int(np.clip(n_training // _ROWS_PER_STEP, *_ROUND_RANGE)),
+            "alignment_patience": _PATIENCE_FEW_VIEWS if few_views else _PATIENCE_MANY_VIEWS,
+            "rescale_embeddings": len(names) >= _RESCALE_FROM_VIEWS,
+        }
+        values |= {name: value for name, value in automatic.items() if values[name] == "auto"}
+        values["max_samples"] = n_training
+        values["batch_size"] = min(values["batch_size"], n_training)
+        values["device"] = resolve_device(values["device"])
+        return cls(**values)
+
+    def check_n_clusters(self, n_clusters: int) -> None:
+        """Refuse a number of clusters that the training rows or the given labels contradict."""
+        if self.max_samples < n_clusters:
+            raise ValueError(
+                f"max_samples={self.max_samples} should be >= n_clusters={n_clusters}."
+            )
+        if isinstance(self.init, np.ndarray) and self.init.max() + 1 != n_clusters:
+            raise ValueError(
+                f"init has {self.init.max() + 1} distinct labels, but n_clusters={n_clusters}. "
+                "Label at least one sample of every cluster, and mark unknown labels with -1."
+            )
+
+
+def _number_labels(init: Any, n_samples: int) -> np.ndarray:
+    """Number the labels from 0, keeping them as they are if they already run from 0."""
+    labels = np.asarray(init)
+    if labels.shape != (n_samples,):
+        raise ValueError(
+            f"init needs one label for each of the {n_samples} samples; got shape {labels.shape}."
+        )
+    if any(str(label) in ("None", "nan", "<NA>") for label in set(labels.tolist())):
+        raise ValueError("init has empty labels. Use integers, with -1 for an unknown label.")
+    known = labels != -1 if labels.dtype.kind in "ifO" else np.ones(n_samples, dtype=bool)
+    _, codes = np.unique(labels[known], return_inverse=True)
+    numbered = np.full(n_samples, -1)
+    numbered[known] = codes
+    return numbered

@@ -1,0 +1,158 @@
+import json
+import os
+import pickle
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
+from sklearn.compose import make_column_selector
+from sklearn.exceptions import NotFittedError
+from torch import nn
+from toy import counts, dropout_autoencoder, frames, images, quick
+
+from skmvc import load, save
+from skmvc.autoencoders import ConvAutoencoder, DenseAutoencoder
+
+KEPT = Path(__file__).parents[1] / "data"
+
+
+def reloaded(model, folder, **options):
+    save(model, folder / "model")
+    return load(folder / "model", **options)
+
+
+def assert_same_results(model, other, X):
+    for method in ("predict_proba_views", "transform", "view_agreement", "score"):
+        assert_array_equal(getattr(other, method)(X), getattr(model, method)(X))
+    assert vars(other).keys() == vars(model).keys()
+    assert_equal(*({k: v for k, v in vars(m).items() if k.endswith("_")} for m in (model, other)))
+
+
+def test_a_version_1_file_loads_for_good():
+    """Never regenerate these files: they stand for the models that users have saved."""
+    model = load(KEPT / "version1.skmvc")
+    with np.load(KEPT / "version1_expected.npz") as expected:
+        views = {name: expected[name] for name in model.view_names_}
+        assert_array_equal(model.predict(views), model.labels_)
+        for method in ("predict", "predict_proba_views", "transform", "view_agreement"):
+            assert_allclose(getattr(model, method)(views), expected[method], atol=1e-7)
+
+
+def test_every_kind_of_view_comes_back(data, tmp_path):
+    views, labels = data
+    X = frames(views) | {
+        "words": counts(labels),
+        "edges": images(labels, (6, 6)),
+        "pixels": images(labels, (2, 6, 6)),
+        "constant": np.ones((150, 2)),
+    }
+    networks = dict.fromkeys(X, DenseAutoencoder((8,))) | {"pixels": ConvAutoencoder((2,), (3,))}
+    model = quick(autoencoder=networks, pretrain_epochs=1).fit(X)
+    loaded = reloaded(model, tmp_path)
+    assert_same_results(model, loaded, X)
+    assert repr(loaded) == repr(model)
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"views": {"a": slice("rna0", "rna5"), "b": ["protein0", "protein1"]}},
+        {"views": [make_column_selector("rna"), np.arange(12, 19)], "scale": ("unit", None)},
+        {"init": pd.Series(list("abc") * 50), "random_state": np.random.RandomState(0)},
+    ],
+)
+def test_parameters_come_back(data, tmp_path, params):
+    table = pd.concat(frames(data[0]).values(), axis=1)
+    model = quick(**params).set_output(transform="pandas").fit(table)
+    loaded = reloaded(model, tmp_path)
+    assert_same_results(model, loaded, table)
+    pd.testing.assert_frame_equal(loaded.fit_transform(table), model.fit_transform(table))
+
+
+def test_the_caller_supplies_a_custom_factory(data, tmp_path):
+    factories = [dropout_autoencoder, "auto"]
+    model = quick(autoencoder=factories).fit(data[0])
+    assert_same_results(model, reloaded(model, tmp_path, autoencoder=factories), data[0])
+    with pytest.raises(ValueError, match="'view0'.*dropout_autoencoder.*autoencoder=factory"):
+        load(tmp_path / "model")
+    with pytest.raises(ValueError, match="do not fit the autoencoder"):
+        load(tmp_path / "model", autoencoder=lambda s, d: (nn.Linear(*s, d), nn.Linear(d, *s)))
+
+
+def test_a_failed_save_leaves_the_old_file(model, tmp_path, monkeypatch):
+    def fail(descriptor):
+        raise OSError("No space left on device")
+
+    (tmp_path / "model").write_bytes(b"old")
+    with pytest.raises(NotFittedError):
+        save(quick(), tmp_path / "model")
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(OSError, match="No space"):
+        save(model, tmp_path / "model")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def edit(path, change, compression=zipfile.ZIP_STORED):
+    with zipfile.ZipFile(path) as archive:
+        entries = {name: archive.read(name) for name in archive.namelist()}
+    header = json.loads(entries["model.json"])
+    change(header)
+    with zipfile.ZipFile(path, "w", compression) as archive:
+        for name, content in (entries | {"model.json": json.dumps(header)}).items():
+            archive.writestr(name, content)
+
+
+def dense(*sizes):
+    return {"dense": {"dict": [["hidden_layer_sizes", list(sizes)]]}}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda h: h.update(format_version=2), "format version 2.*Upgrade"),
+        (lambda h: h.update(format="other"), "another format"),
+        (lambda h: h.pop("views"), "not a whole model"),
+        (lambda h: h["views"][0]["centers"].update(shape=[10**9, 10**9]), "has shape"),
+        (lambda h: h["views"][0]["centers"].update(dtype="O"), "has shape"),
+        (lambda h: h["views"][0].update(factory=dense(10**6, 10**6)), "do not fit its layers"),
+        (lambda h: h["views"][0].update(factory=dense(10**30)), "not a whole model"),
+        (lambda h: h["views"][0].update(factory=dense(*[1] * 10**5)), "more layers"),
+        (lambda h: h["views"][0]["layout"].update(shape=[10**12]), "does not fit its shape"),
+    ],
+)
+def test_altered_files_are_refused(model, tmp_path, change, message):
+    save(model, tmp_path / "model")
+    edit(tmp_path / "model", change)
+    with pytest.raises(ValueError, match=message):
+        load(tmp_path / "model")
+
+
+def test_damaged_and_foreign_files_are_refused(model, tmp_path):
+    path = tmp_path / "model"
+    save(model, path)
+    whole = path.read_bytes()
+    edit(path, len, zipfile.ZIP_DEFLATED)
+    flipped = bytearray(whole)
+    flipped[whole.index(model.view_importances_.tobytes())] ^= 1
+    foreign = [pickle.dumps(model), (KEPT / "version1_expected.npz").read_bytes()]
+    for content in [
+        path.read_bytes(),
+        b"",
+        whole[:100],
+        whole[:-30],
+        whole[500:],
+        flipped,
+        *foreign,
+    ]:
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match="not a whole model written by skmvc.save"):
+            load(path)
+
+
+def test_a_model_predicts_without_its_device(model, data, tmp_path):
+    save(model, tmp_path / "model")
+    edit(tmp_path / "model", lambda header: header["params"].update(device="cuda:99"))
+    assert_array_equal(load(tmp_path / "model").predict(data[0]), model.labels_)
