@@ -2,8 +2,9 @@
 
 The estimator takes a *factory*, not a live module, so that ``clone`` copies no weights. A factory
 is any callable ``factory(input_shape, embedding_dim)`` that returns ``(encoder, decoder)``, two
-:class:`torch.nn.Module`. ``input_shape`` is the shape of one sample as it was passed to ``fit``.
-The two classes here are factories whose arguments can be searched, as in
+:class:`torch.nn.Module`. ``input_shape`` is the shape of one sample as it was passed to ``fit``,
+except that :class:`DenseAutoencoder` and its subclasses get the view's principal components (see
+``projection_dim``). The two classes here are factories whose arguments can be searched, as in
 ``autoencoder__hidden_layer_sizes``.
 """
 

@@ -44,6 +44,6 @@ def _plan(
     factory = choose_factory(choice, view.sample_shape, method == "auto" and bool(projection_dim))
     projector = fit_scaler(view, method, projection_dim or _SUMMARY_DIM, rng)
     # Other networks are built for the view's own shape, so only dense ones get the projection.
-    projected = projection_dim and type(factory) is DenseAutoencoder
+    projected = projection_dim and isinstance(factory, DenseAutoencoder)
     scaler = projector if projected else fit_scaler(view, method, None, rng)
     return ViewPlan(Layout.of(view), factory, scaler, projector)
