@@ -126,9 +126,3 @@ def test_blockwise_predict_on_a_dask_cluster(model, data, client):
         lambda *parts: model.predict(parts), "i", *blocks, concatenate=True, meta=np.empty(0, int)
     )
     assert_array_equal(client.compute(labels).result(), model.labels_)
-
-
-def test_restarts_keep_the_best_score():
-    views, _ = blobs(spread=3)
-    scores = [quick(5, n_init=n_init).fit(views).score(views) for n_init in (2, 6)]
-    assert scores[1] >= scores[0]

@@ -18,10 +18,11 @@ from skmvc._settings import Settings
 from skmvc.autoencoders import ConvAutoencoder, DenseAutoencoder
 
 
-def trained(make_step, device, hidden=(16, 8), pretraining=False, **params):
+def ingredients(device, hidden, pretraining, noise=0, **params):
+    """A step's arguments, on views of unequal widths that are each missing in some samples."""
     rng = np.random.default_rng(0)
     views = Views(blobs(widths=(12, 7, 3))[0], mask=np.arange(450).reshape(150, 3) % 7 > 0)
-    estimator = quick(noise=0, batch_size=32, device=device, precision="float32", **params)
+    estimator = quick(noise=noise, batch_size=32, device=device, precision="float32", **params)
     settings = Settings.resolve(estimator.get_params(), len(views), views.names)
     data = prepare(unwrap(views), 3, settings, rng).data
     generator = torch.Generator().manual_seed(0)
@@ -32,11 +33,31 @@ def trained(make_step, device, hidden=(16, 8), pretraining=False, **params):
         network.centers.data.normal_(generator=generator)
         network.to(device)
     target = torch.tensor(rng.dirichlet(np.ones(3), 150), dtype=torch.float32, device=device)
-    step = make_step(
-        networks, data, None if pretraining else target, settings, torch.Generator(device)
-    )
-    losses = run_steps(step, data.batches(12, 32, rng))
+    return networks, data, None if pretraining else target, settings, torch.Generator(device)
+
+
+def trained(make_step, device, hidden=(16, 8), pretraining=False, **params):
+    networks, data, *rest = ingredients(device, hidden, pretraining, **params)
+    step = make_step(networks, data, *rest)
+    losses = run_steps(step, data.batches(12, 32, np.random.default_rng(0)))
     return losses, copy.deepcopy([network.state_dict() for network in networks])
+
+
+class AutogradWithStackedNoise(AutogradStep):
+    """Corrupts its inputs with the very noise that a ``StackedStep`` draws from this generator."""
+
+    def __init__(self, networks, *args):
+        self.table = StackedStep(copy.deepcopy(networks), *args).noise
+        super().__init__(networks, *args)
+
+    def __call__(self, rows):
+        n_rows = self.table.shape[1]
+        picks = torch.randint(n_rows, rows.shape, generator=self.generator, device=rows.device)
+        self.noises = iter(self.table[:, picks])
+        return super().__call__(rows)
+
+    def _corrupt(self, x):
+        return x + next(self.noises)[:, : x.shape[1]]
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -45,6 +66,32 @@ def trained(make_step, device, hidden=(16, 8), pretraining=False, **params):
 def test_the_stacked_step_equals_autograd(device, hidden, pretraining):
     stacked = trained(StackedStep, device, hidden, pretraining)
     assert_close(stacked, trained(AutogradStep, device, hidden, pretraining), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("pretraining", [False, True])
+@pytest.mark.parametrize("hidden", [(), (16, 8)])
+def test_hand_written_gradients_equal_autograds_with_noise_and_gaps(device, hidden, pretraining):
+    """The gradients themselves, since Adam's update would hide a wrong factor."""
+    ours, theirs = (ingredients(device, hidden, pretraining, noise=0.5) for _ in range(2))
+    stacked, autograd = StackedStep(*ours), AutogradWithStackedNoise(*theirs)
+    [flat] = stacked.optimizer.param_groups[0]["params"]
+    data = ours[1]
+    for rows in data.batches(3, 32, np.random.default_rng(0)):
+        assert not data.present[rows].all(dim=0).any()
+        assert_close(stacked(rows), autograd(rows))
+        for network, reference in zip(ours[0], theirs[0], strict=True):
+            for p, expected in zip(network.parameters(), reference.parameters(), strict=True):
+                gradient = flat.grad.as_strided(p.shape, p.stride(), p.storage_offset())
+                wanted = torch.zeros_like(p) if expected.grad is None else expected.grad
+                assert_close(gradient, wanted, atol=1e-5, rtol=1e-4)
+
+
+def test_the_stacked_noise_has_the_given_spread_and_spares_the_padding():
+    networks, data, *rest = ingredients("cpu", (), False, noise=0.5)
+    for table, (width,) in zip(StackedStep(networks, data, *rest).noise, data.shapes, strict=True):
+        assert float(table[:, :width].std()) == pytest.approx(0.5, rel=0.03)
+        assert not table[:, width:].any()
 
 
 @pytest.mark.gpu
