@@ -96,14 +96,6 @@ def published_convolutional_step(device):
     return step_times("mnist_usps", SDMVCClustering.from_paper(10, device=device), 6)
 
 
-def bdgp_fit(device):
-    views, _ = data("bdgp")
-    plain = 8 * published_dense_step(device)["plain ms"]  # 8,000 batches, in seconds
-    fits = [SDMVCClustering(5, device=device, random_state=seed) for seed in range(3)]
-    seconds = np.median([timed(model.fit, views)[1] for model in fits])
-    return {"seconds": seconds, "plain seconds": plain, "times faster": plain / seconds}
-
-
 def prediction(device):
     views, _ = data("handwritten")
     model = SDMVCClustering(10, device=device, random_state=0).fit(views)
@@ -194,7 +186,6 @@ CASES = {
     "default step": default_step,
     "published dense step": published_dense_step,
     "published convolutional step": published_convolutional_step,
-    "bdgp fit": bdgp_fit,
     "predict": prediction,
     "270 by 95,000 sparse": wide_sparse,
     "100,000 rows": memory_mapped,
@@ -221,11 +212,18 @@ def main():
     log, cases = Log(f"performance_{device}"), CASES | ONLY_ON[device]
     for case in cases:
         log.run(lambda case: cases[case](device), case=case)
+    tabulate(device)
+
+
+def tabulate(device):
+    name = f"performance_{device}"
     rows = [
-        [row.pop("case"), "; ".join(f"{key}: {_text(value)}" for key, value in row.items())]
-        for row in log.rows()
+        [row["case"], measure, _text(value)]
+        for row in Log(name).rows()
+        for measure, value in row.items()
+        if measure != "case"
     ]
-    write_table(f"performance_{device}", ["Case", "Measured"], rows)
+    write_table(name, ["Case", "Measure", "Value"], rows)
 
 
 def _text(value):
