@@ -16,6 +16,7 @@ class Samples:
     views: tuple[View, ...]
     ids: np.ndarray | None = None
     named: bool = False  # whether the views came in a dict, so that even "view0" is a chosen name
+    batch: np.ndarray | None = None  # a label for each sample, whose effect is unwanted
 
     @property
     def names(self) -> list[str]:
@@ -35,7 +36,8 @@ class Samples:
 
     def __getitem__(self, rows: Any) -> Self:
         views = tuple(view.take(rows) for view in self.views)
-        return replace(self, views=views, ids=None if self.ids is None else self.ids[rows])
+        ids, batch = (None if part is None else part[rows] for part in (self.ids, self.batch))
+        return replace(self, views=views, ids=ids, batch=batch)
 
 
 def default_names(n_views: int) -> list[str]:

@@ -18,7 +18,8 @@ class View:
     """A named array, frame, sparse matrix or on-disk array, and a lazy selection from it.
 
     ``rows[i]`` is the row of ``data`` that describes sample ``i``, or -1 where the sample lacks
-    this view. ``subset`` picks columns of ``data``, and ``columns`` names the ones picked.
+    this view. ``subset`` picks columns of ``data``, and ``columns`` names the ones picked. A table
+    that is not all numbers has ``types``: "number", "date", "category" or "text" for each column.
     """
 
     name: str
@@ -26,6 +27,7 @@ class View:
     rows: np.ndarray
     columns: tuple[str, ...] | None = None
     subset: np.ndarray | None = None
+    types: tuple[str, ...] | None = None
 
     @classmethod
     def wrap(cls, name: str, data: Any) -> Self:
