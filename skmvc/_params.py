@@ -53,6 +53,11 @@ def _is_factory(x: Any) -> bool:
     return callable(x) and not isinstance(x, torch.nn.Module)
 
 
+def _lacks_brackets(x: Any) -> bool:
+    """Whether ``x`` is a class whose instances are factories."""
+    return isinstance(x, type) and "__call__" in dir(x) and not issubclass(x, torch.nn.Module)
+
+
 _AUTO, _NONE = _is("auto"), _is(None)
 _BOOLEAN = _Rule("a boolean", lambda x: isinstance(x, bool | np.bool_))
 _POSITIVE = _number(Real, "a positive number", lambda x: 0 < x < math.inf)
@@ -105,10 +110,31 @@ _RULES = {
     "verbose": [_BOOLEAN, _integer(0)],
 }
 
+# Far above any use, and low enough that a slip fails at once and not after hours or all the memory.
+# Mere ceilings, such as max_iter, max_samples and batch_size, cost nothing when they are huge.
+_LIMITS = {
+    "embedding_dim": 10_000,
+    "projection_dim": 100_000,
+    "pretrain_epochs": 1_000_000,
+    "update_interval": 1_000_000,
+    "kmeans_restarts": 100_000,
+    "n_init": 10_000,
+    "n_jobs": 10_000,
+}
+
 
 def check_params(params: Mapping[str, Any]) -> None:
     for name, rules in _RULES.items():
         _check(name, params[name], rules)
+
+
+def check_sizes(params: Mapping[str, Any]) -> None:
+    """Refuse sizes that no fit could finish with. A saved model is not held to these."""
+    for name, limit in _LIMITS.items():
+        if isinstance(params[name], Integral) and params[name] > limit:
+            raise ValueError(
+                f"The {name!r} parameter must be at most {limit:,}. Got {params[name]} instead."
+            )
 
 
 def checked_per_view(parameter: str, value: Any, names: list[str]) -> list[Any]:
@@ -120,6 +146,11 @@ def checked_per_view(parameter: str, value: Any, names: list[str]) -> list[Any]:
 
 
 def _check(name: str, value: Any, rules: list[_Rule]) -> None:
+    if name == "autoencoder" and _lacks_brackets(value):
+        raise ValueError(
+            f"The 'autoencoder' parameter got the class {value.__name__}, and needs an instance. "
+            f"Add brackets: autoencoder={value.__name__}()."
+        )
     if not any(rule.allows(value) for rule in rules):
         allowed = " or ".join(rule.text for rule in rules)
         raise ValueError(f"The {name!r} parameter must be {allowed}. Got {value!r} instead.")

@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._data import Samples, Views, accepts_sparse, check_trainable, read_for_fit, unwrap, wrap
 from ._model import Model, Output, fit_model
-from ._params import PAPER, check_params
+from ._params import PAPER, check_params, check_sizes
 from ._runtime import inference_device
 from ._settings import Settings
 
@@ -267,6 +267,7 @@ class SDMVCClustering(
         """
         params = self.get_params(deep=False)
         check_params(params)
+        check_sizes(params)
         given, n_clusters = read_for_fit(X, self.views), int(self.n_clusters)
         check_trainable(given.samples, n_clusters)
         settings = Settings.resolve(params, len(given.samples), given.samples.names)

@@ -4,7 +4,8 @@ The estimator takes a *factory*, not a live module, so that ``clone`` copies no 
 is any callable ``factory(input_shape, embedding_dim)`` that returns ``(encoder, decoder)``, two
 :class:`torch.nn.Module`. ``input_shape`` is the shape of one sample as it was passed to ``fit``,
 except that :class:`DenseAutoencoder` and its subclasses get the view's principal components (see
-``projection_dim``). The two classes here are factories whose arguments can be searched, as in
+``projection_dim``). Each view trains its own copy of the modules, so a factory may return
+ready-built ones. The two classes here are factories whose arguments can be searched, as in
 ``autoencoder__hidden_layer_sizes``.
 """
 
@@ -20,6 +21,9 @@ from sklearn.base import BaseEstimator
 from torch import nn
 
 __all__ = ["ConvAutoencoder", "DenseAutoencoder"]
+
+# Far above any use, so that a slip is refused by name before it exhausts the memory.
+_LIMITS = {"hidden_layer_sizes": 100_000, "channels": 10_000, "kernel_sizes": 1_000}
 
 
 class DenseAutoencoder(BaseEstimator):
@@ -165,4 +169,6 @@ def _sizes(name: str, sizes: Any) -> list[int]:
         for size in sizes
     ):
         raise ValueError(f"{name} must be a tuple of positive integers; got {sizes!r}.")
+    if max(sizes, default=0) > _LIMITS[name]:
+        raise ValueError(f"{name} must each be at most {_LIMITS[name]:,}; got {max(sizes)}.")
     return [int(size) for size in sizes]

@@ -1,20 +1,22 @@
 """A tree of plain values and arrays in one zip file, read without running any code."""
 
+import io
 import json
 import math
 import os
 import uuid
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 _HEADER = "model.json"
 
 
-def write_archive(path: Path, tree: Any) -> None:
-    """Write beside ``path`` and rename, so that a failure leaves the old file whole."""
+def write_archive(target: Path | BinaryIO, tree: Any) -> None:
     arrays: list[np.ndarray] = []
 
     def refer(value: Any) -> Any:
@@ -26,30 +28,59 @@ def write_archive(path: Path, tree: Any) -> None:
         return {"array": len(arrays) - 1, "dtype": arrays[-1].dtype.str, "shape": value.shape}
 
     header = json.dumps(tree, default=refer)
+    opened = _replacing(target) if isinstance(target, Path) else _buffering(target)
+    with opened as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(_HEADER, header)
+        for i, array in enumerate(arrays):
+            archive.writestr(f"arrays/{i}", array.tobytes())
+
+
+@contextmanager
+def _buffering(stream: BinaryIO) -> Iterator[BinaryIO]:
+    """Write in one piece at the end: zipfile seeks back, which gzip or append mode cannot."""
+    buffer = io.BytesIO()
+    yield buffer
+    stream.write(buffer.getvalue())
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    """Write beside ``path`` and rename, so that a failure leaves the old file whole."""
     path = path.resolve()
+    if not path.parent.is_dir():
+        raise FileNotFoundError(
+            f"Cannot save {path.name}: the folder {path.parent} does not exist. Create it first."
+        )
     scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with scratch.open("xb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                archive.writestr(_HEADER, header)
-                for i, array in enumerate(arrays):
-                    archive.writestr(f"arrays/{i}", array.tobytes())
+            yield file
             file.flush()
             os.fsync(file.fileno())
         if path.exists():
             scratch.chmod(path.stat().st_mode)
         scratch.replace(path)
+    except OSError as error:
+        if error.filename is None:
+            raise
+        # The scratch file's name would mean nothing to the caller.
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         scratch.unlink(missing_ok=True)
 
 
-def read_archive(path: Path) -> Any:
+def read_archive(source: Path | BinaryIO) -> Any:
     """Read the tree. Entries are uncompressed and read once, so the file's size bounds the work."""
-    with zipfile.ZipFile(path) as archive:
+    # A zip file is read from its end, and a stream may not be able to seek.
+    with source.open("rb") if isinstance(source, Path) else io.BytesIO(source.read()) as file:
+        return _read(file, size=file.seek(0, os.SEEK_END))
+
+
+def _read(file: BinaryIO, size: int) -> Any:
+    with zipfile.ZipFile(file) as archive:
         entries = {entry.filename: entry for entry in archive.infolist()}
         if any(entry.compress_type != zipfile.ZIP_STORED for entry in entries.values()):
             raise ValueError("it has compressed entries")
-        size = path.stat().st_size
         if sum(entry.file_size for entry in entries.values()) > size:
             raise ValueError("it declares more data than it holds")
         if not all(0 <= entry.header_offset < size for entry in entries.values()):

@@ -1,11 +1,13 @@
 """Saving and loading fitted models. docs/saving.rst describes the format."""
 
+import io
 import os
+import warnings
 import zipfile
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import torch
@@ -14,12 +16,13 @@ from .._data import Layout
 from .._features import KINDS, Scaler
 from .._model import Model, ViewModel, ViewPlan
 from .._neural import is_builtin
-from .._params import check_params, per_view
+from .._params import check_params, checked_per_view
 from .._runtime import isolated
 from .._sdmvc import SDMVCClustering, get_model, set_model
 from .._version import __version__
 from .archive import read_archive, write_archive
 from .encoding import decode, encode
+from .fingerprint import fingerprint, has_fingerprint
 from .migrations import current_version, migrate
 
 _FORMAT = "skmvc model"
@@ -33,15 +36,16 @@ _DAMAGE = (
 )
 
 
-def save(model: SDMVCClustering, path: str | os.PathLike[str]) -> None:
+def save(model: SDMVCClustering, path: str | os.PathLike[str] | BinaryIO) -> None:
     """Write a fitted model to one file, which every later release will load.
 
     Parameters
     ----------
     model : SDMVCClustering
         The fitted model.
-    path : str or path
-        The file. If saving fails, a file that was there is left as it was.
+    path : str, path or binary file
+        The file. If saving to a path fails, a file that was there is left as it was. An open file
+        is written at its position, and left open.
     """
     if not isinstance(model, SDMVCClustering):
         raise TypeError(
@@ -63,27 +67,29 @@ def save(model: SDMVCClustering, path: str | os.PathLike[str]) -> None:
         "groups": fitted.groups and list(fitted.groups.values()),
         "views": [_describe_view(view) for view in fitted.views],
     }
-    write_archive(Path(path), tree)
+    write_archive(_path_or_file(path, "write"), tree)
 
 
-def load(path: str | os.PathLike[str], *, autoencoder: Any = None) -> SDMVCClustering:
+def load(path: str | os.PathLike[str] | BinaryIO, *, autoencoder: Any = None) -> SDMVCClustering:
     """Read a model that :func:`save` wrote. No code in the file is run.
 
     Parameters
     ----------
-    path : str or path
-        The file.
+    path : str, path or binary file
+        The file. An open one is read from its position to its end, and left open.
     autoencoder : factory, list or dict, optional
         The model's ``autoencoder`` parameter. Needed only if that held your own factory, which is
-        code and so was not saved.
+        code and so was not saved. One that computes something else is refused.
 
     Returns
     -------
     SDMVCClustering
         The fitted model. It predicts on the CPU if its GPU is absent.
     """
+    source = _path_or_file(path, "read")
+    name = path if isinstance(source, Path) else getattr(source, "name", "The file")
     try:
-        tree = read_archive(Path(path))
+        tree = read_archive(source)
         if tree["format"] != _FORMAT:
             raise ValueError("it is of another format")
         if tree["format_version"] > current_version():
@@ -94,15 +100,25 @@ def load(path: str | os.PathLike[str], *, autoencoder: Any = None) -> SDMVCClust
         with isolated(torch.device("cpu")):
             return _restore(migrate(tree), autoencoder)
     except _Refusal as refusal:
-        raise ValueError(f"{path} {refusal}") from None
+        raise ValueError(f"{name} {refusal}") from None
     except _DAMAGE as error:
         raise ValueError(
-            f"{path} is not a whole model written by skmvc.save: {error}. Copy or save it again."
+            f"{name} is not a whole model written by skmvc.save: {error}. Copy or save it again."
         ) from error
 
 
 class _Refusal(Exception):
     """The file is sound, but cannot be loaded as asked."""
+
+
+def _path_or_file(given: Any, action: str) -> Path | BinaryIO:
+    if isinstance(given, str | os.PathLike):
+        return Path(given)
+    if not hasattr(given, action) or isinstance(given, io.TextIOBase):
+        raise TypeError(
+            f"path must be a path, or a file opened with mode '{action[0]}b'; got {given!r:.80}."
+        )
+    return given
 
 
 def _describe_view(view: ViewModel) -> dict[str, Any]:
@@ -115,6 +131,7 @@ def _describe_view(view: ViewModel) -> dict[str, Any]:
         "weights": view.weights and list(view.weights.items()),
         "centers": view.centers,
         "probe": view.probe,
+        "fingerprint": fingerprint(view),
     }
 
 
@@ -126,12 +143,13 @@ def _restore(tree: dict[str, Any], autoencoder: Any) -> SDMVCClustering:
     names = [view["layout"]["name"] for view in tree["views"]]
     params = {name: decode(value) for name, value in tree["params"].items()}
     supplied = [None] * len(names)
-    if autoencoder is not None and any("custom" in view["factory"] for view in tree["views"]):
+    if autoencoder is not None:
         try:
-            supplied = per_view("autoencoder", autoencoder, names)
+            supplied = checked_per_view("autoencoder", autoencoder, names)
         except ValueError as error:
             raise _Refusal(f"cannot be loaded: {error}") from None
-        params["autoencoder"] = autoencoder
+        if any("custom" in view["factory"] for view in tree["views"]):
+            params["autoencoder"] = autoencoder
     models = tuple(map(_restore_view, tree["views"], supplied))
 
     model = SDMVCClustering(**params).set_output(transform=tree["output"])
@@ -164,7 +182,27 @@ def _restore_view(saved: dict[str, Any], supplied: Any) -> ViewModel:
         raise ValueError(f"the probe of view {name!r} has the wrong shape")
     if weights is not None:
         _check_weights(view, weights)
+        _check_factory(view, saved, supplied)
     return view
+
+
+def _check_factory(view: ViewModel, saved: dict[str, Any], supplied: Any) -> None:
+    """Notice a factory that is not the one trained with, even though the weights fit it."""
+    name, factory = view.plan.layout.name, view.plan.factory
+    trained_with = repr(factory) if decode(saved["factory"]) else saved["factory"]["custom"]
+    if saved.get("fingerprint") is not None:
+        if not has_fingerprint(view, saved["fingerprint"]):
+            raise _Refusal(
+                f"was trained with another autoencoder for view {name!r} ({trained_with}): the "
+                "weights fit the one given, but it computes other embeddings. Pass the same one."
+            )
+    elif callable(supplied) and encode(supplied) != saved["factory"]:
+        outcome = "cannot be checked against it" if factory is supplied else "is ignored"
+        warnings.warn(
+            f"View {name!r} was trained with the autoencoder {trained_with}. The one given seems "
+            f"to be another, and {outcome}.",
+            stacklevel=5,
+        )
 
 
 def _restore_scaler(saved: dict[str, Any], layout: Layout) -> Scaler:
@@ -182,7 +220,7 @@ def _check_weights(view: ViewModel, weights: dict[str, np.ndarray]) -> None:
     if not is_builtin(plan.factory):
         try:
             view.encoder(torch.device("cpu"))
-        except RuntimeError as error:
+        except (RuntimeError, TypeError, ValueError) as error:
             raise _Refusal(
                 f"has weights for view {plan.layout.name!r} that do not fit the autoencoder "
                 f"given. Pass the one it was trained with. {error}"

@@ -9,7 +9,7 @@ from scipy.special import softmax
 from torch import Tensor, nn
 
 from .._data import View
-from .._neural import ViewNetwork, build_autoencoder, is_builtin
+from .._neural import ViewNetwork, build_autoencoder, in_float64, is_builtin
 from .._runtime import borrowed_global_generator
 from .plans import ViewPlan
 
@@ -59,8 +59,10 @@ class ViewModel:
                 encoder, _ = build_autoencoder(
                     name, factory, shape, self.centers.shape[1], torch.Generator()
                 )
-            encoder.load_state_dict({k: torch.tensor(v) for k, v in (self.weights or {}).items()})
-            self._encoders[device] = encoder.to(device, torch.float64).eval()
+                weights = {key: torch.tensor(value) for key, value in (self.weights or {}).items()}
+                encoder.load_state_dict(weights)
+                encoder = encoder.double() if is_builtin(factory) else in_float64(encoder, shape)
+            self._encoders[device] = encoder.to(device).eval()
         return self._encoders[device]
 
     @torch.no_grad()

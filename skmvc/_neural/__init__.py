@@ -3,6 +3,7 @@
 from .assignment import Assignment, assign
 from .batches import TrainingData, block_size
 from .factories import Factory, build_autoencoder, choose_factory, is_builtin
+from .inference import in_float64
 from .network import ViewNetwork, centers_shape
 from .training import Record, Training
 
@@ -18,5 +19,6 @@ __all__ = [
     "build_autoencoder",
     "centers_shape",
     "choose_factory",
+    "in_float64",
     "is_builtin",
 ]

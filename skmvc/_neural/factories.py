@@ -1,5 +1,6 @@
 """Choosing a view's autoencoder factory, and calling it."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -48,7 +49,7 @@ def build_autoencoder(
             f"The autoencoder factory of view {name!r} must return (encoder, decoder), two torch "
             f"modules; got {type(built).__name__}."
         )
-    encoder, decoder = (module.to("cpu", torch.float32).eval() for module in built)
+    encoder, decoder = (module.to("cpu", torch.float32).eval() for module in _own_copy(built))
     with torch.no_grad():
         z = encoder(torch.zeros(2, *input_shape, dtype=torch.float32))
         if z.shape != (2, embedding_dim) or decoder(z).shape != (2, *input_shape):
@@ -58,3 +59,19 @@ def build_autoencoder(
                 "two arguments to size its layers."
             )
     return encoder, decoder
+
+
+def _own_copy(built: Any) -> Any:
+    """A factory may return ready-built modules, which training must neither share nor change.
+
+    The pair is copied as one, so that weights tied between them stay tied.
+    """
+    # deepcopy refuses tensors computed from parameters, which weight_norm keeps as attributes.
+    computed = {
+        id(value): value.detach().clone()
+        for module in built
+        for layer in module.modules()
+        for value in vars(layer).values()
+        if torch.is_tensor(value) and not value.is_leaf
+    }
+    return copy.deepcopy(built, computed)

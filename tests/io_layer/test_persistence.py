@@ -1,3 +1,5 @@
+import gzip
+import io
 import json
 import os
 import pickle
@@ -117,7 +119,7 @@ def dense(*sizes):
         (lambda h: h.pop("views"), "not a whole model"),
         (lambda h: h["views"][0]["centers"].update(shape=[10**9, 10**9]), "has shape"),
         (lambda h: h["views"][0]["centers"].update(dtype="O"), "has shape"),
-        (lambda h: h["views"][0].update(factory=dense(10**6, 10**6)), "do not fit its layers"),
+        (lambda h: h["views"][0].update(factory=dense(10**5, 10**5)), "do not fit its layers"),
         (lambda h: h["views"][0].update(factory=dense(10**30)), "not a whole model"),
         (lambda h: h["views"][0].update(factory=dense(*[1] * 10**5)), "more layers"),
         (lambda h: h["views"][0]["layout"].update(shape=[10**12]), "does not fit its shape"),
@@ -156,3 +158,66 @@ def test_a_model_predicts_without_its_device(model, data, tmp_path):
     save(model, tmp_path / "model")
     edit(tmp_path / "model", lambda header: header["params"].update(device="cuda:99"))
     assert_array_equal(load(tmp_path / "model").predict(data[0]), model.labels_)
+
+
+def with_activation(activation):
+    def factory(shape, dim):
+        encoder = nn.Sequential(nn.Linear(*shape, 16), activation(), nn.Linear(16, dim))
+        return encoder, nn.Linear(dim, *shape)
+
+    return factory
+
+
+def test_a_wrong_factory_is_refused_even_if_the_weights_fit(data, tmp_path):
+    model = quick(autoencoder=with_activation(nn.ReLU)).fit(data[0])
+    same = reloaded(model, tmp_path, autoencoder=with_activation(nn.ReLU))
+    assert_same_results(model, same, data[0])
+    for other in (nn.Tanh, nn.LeakyReLU):
+        with pytest.raises(ValueError, match="another autoencoder for view 'view0'"):
+            load(tmp_path / "model", autoencoder=with_activation(other))
+    with pytest.raises(ValueError, match="Add brackets"):
+        load(tmp_path / "model", autoencoder=DenseAutoencoder)
+
+
+def test_without_a_fingerprint_the_factorys_name_is_compared(data, tmp_path):
+    model = quick(autoencoder=dropout_autoencoder).fit(data[0])
+    save(model, tmp_path / "model")
+    edit(tmp_path / "model", lambda h: [view.pop("fingerprint") for view in h["views"]])
+    assert_same_results(model, load(tmp_path / "model", autoencoder=dropout_autoencoder), data[0])
+    with pytest.warns(UserWarning, match="dropout_autoencoder.*cannot be checked"):
+        load(tmp_path / "model", autoencoder=lambda *sizes: dropout_autoencoder(*sizes))
+
+
+def test_a_factory_that_the_model_does_not_use_is_reported(model, data, tmp_path):
+    with pytest.warns(UserWarning, match="DenseAutoencoder.*is ignored"):
+        loaded = reloaded(model, tmp_path, autoencoder=dropout_autoencoder)
+    assert_same_results(model, loaded, data[0])
+
+
+@pytest.mark.parametrize("opener", [open, gzip.open])
+def test_open_binary_files(model, data, tmp_path, opener):
+    with opener(tmp_path / "model", "wb") as file:
+        file.write(b"before")
+        save(model, file)
+        assert not file.closed
+    with opener(tmp_path / "model", "rb") as file:
+        file.read(6)
+        assert_same_results(model, load(file), data[0])
+        assert not file.closed
+
+
+def test_text_files_and_empty_streams_are_refused(model):
+    with pytest.raises(TypeError, match="mode 'wb'"):
+        save(model, io.StringIO())
+    with pytest.raises(TypeError, match="mode 'rb'"):
+        load(io.StringIO())
+    with pytest.raises(ValueError, match="The file is not a whole model"):
+        load(io.BytesIO())
+
+
+def test_a_bad_destination_is_named(model, tmp_path):
+    with pytest.raises(FileNotFoundError, match="folder .*absent does not exist"):
+        save(model, tmp_path / "absent" / "model")
+    with pytest.raises((IsADirectoryError, PermissionError)) as caught:
+        save(model, tmp_path)
+    assert caught.value.filename == str(tmp_path.resolve())
