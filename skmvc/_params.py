@@ -29,6 +29,7 @@ PAPER = {
     "learning_rate": 0.001,
     "learning_rate_decay": 1.0,
     "max_samples": None,
+    "precision": "float32",
 }
 
 

@@ -47,7 +47,8 @@ class SDMVCClustering(
     autoencoder : "auto", "paper", factory, list or dict, default="auto"
         The networks, for all views or for each. ``"auto"`` is a small dense one, or a small
         convolutional one for images that reach it as pixels (when ``scale`` is not ``"auto"`` or
-        ``projection_dim`` is None). ``"paper"`` is the published dense or convolutional network.
+        ``projection_dim`` is None). ``"paper"`` is the published dense or convolutional network;
+        if all views have it, they train as in the authors' code (see :doc:`/method`).
         For factories, see :mod:`skmvc.autoencoders`.
     embedding_dim : int or "auto", default="auto"
         The width of each view's embedding. ``"auto"`` is ``n_clusters``, kept from 10 to 32.
@@ -103,8 +104,8 @@ class SDMVCClustering(
     n_jobs : int or None, default=None
         How many of those runs joblib does at once. It does not change the result.
     device : str, default="auto"
-        ``"cpu"``, ``"cuda"``, ``"cuda:N"`` or ``"mps"``; ``"auto"`` is the first there is of
-        CUDA, MPS and the CPU. Prediction uses the CPU if the device is absent, and in place of MPS.
+        ``"cpu"``, ``"cuda"``, ``"cuda:N"`` or ``"mps"``; ``"auto"`` is CUDA if there is any,
+        and else the CPU. Prediction uses the CPU if the device is absent, and in place of MPS.
     precision : {"auto", "float32", "bfloat16"}, default="auto"
         The arithmetic of the layers in training. ``"auto"`` is bfloat16 where the hardware has it,
         except for small dense networks, which train stacked together in float32.

@@ -66,6 +66,15 @@ class Settings:
         """Where the first target comes from: "consensus", "k-means" or "labels"."""
         return self.init if isinstance(self.init, str) else "labels"
 
+    @property
+    def published(self) -> bool:
+        """Whether all networks are the paper's, and so train as in the authors' code.
+
+        Its learning rate and epochs were chosen for Keras' Adam, batches in a fixed order, and
+        k-means run to convergence.
+        """
+        return all(isinstance(choice, str) and choice == "paper" for choice in self.autoencoder)
+
     @classmethod
     def resolve(cls, params: Mapping[str, Any], n_samples: int, names: list[str]) -> Self:
         values = {field.name: params[field.name] for field in fields(cls)}

@@ -52,6 +52,10 @@ class TrainingData:
         passes = [rng.permutation(len(self)) for _ in range(-(-n_batches * size // len(self)))]
         return self._index(np.concatenate(passes)[: n_batches * size].reshape(n_batches, size))
 
+    def fixed_batches(self, size: int, rng: np.random.Generator) -> Tensor:
+        """One pass, to be repeated. It is shuffled once, since rows often come sorted by class."""
+        return self.batches(-(-len(self) // size), size, rng)
+
     def blocks(self) -> Iterator[list[Tensor]]:
         """Every sample in order, a block at a time."""
         return map(self.take, self._index(np.arange(len(self))).split(block_size(self.shapes)))

@@ -1,7 +1,8 @@
 """One optimiser step on Eq. 13, for any autoencoders, and the loop that repeats a step."""
 
 from collections.abc import Iterable
-from typing import Protocol
+from itertools import count
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
@@ -16,6 +17,7 @@ from .network import ViewNetwork
 # 3e-30, still well above float32's denormal numbers.
 _STEPS_PER_FLUSH = 100
 _MIN_MOMENTUM = 1e-25
+_KERAS_EPSILON = 1e-7
 
 
 class Step(Protocol):
@@ -111,11 +113,29 @@ class GraphedStep:
 
 
 def make_optimizer(parameters: Iterable[Tensor], settings: Settings) -> torch.optim.Adam:
+    if settings.published:
+        return _keras_adam(parameters, settings.learning_rate)
     if settings.cuda_optimizations and settings.device.type == "cuda":
         # A graph would freeze a plain number, and the rate decays.
         rate = torch.tensor(settings.learning_rate, dtype=torch.float32, device=settings.device)
         return torch.optim.Adam(parameters, rate, fused=True, capturable=True)
     return torch.optim.Adam(parameters, settings.learning_rate, fused=True)
+
+
+def _keras_adam(parameters: Iterable[Tensor], rate: float) -> torch.optim.Adam:
+    """Keras adds epsilon before the bias correction, which damps early steps on tiny gradients.
+
+    That is torch's Adam with its epsilon divided by the correction.
+    """
+    optimizer = torch.optim.Adam(parameters, rate, fused=True)
+    steps = count(1)
+
+    def set_epsilon(optimizer: torch.optim.Optimizer, *_: Any) -> None:
+        [group] = optimizer.param_groups
+        group["eps"] = _KERAS_EPSILON / (1 - group["betas"][1] ** next(steps)) ** 0.5
+
+    optimizer.register_step_pre_hook(set_epsilon)
+    return optimizer
 
 
 def run_steps(step: Step, batches: Tensor) -> Tensor:
@@ -126,5 +146,6 @@ def run_steps(step: Step, batches: Tensor) -> Tensor:
         # The momentum of a dead ReLU's weights decays into denormal numbers, on which a CPU is
         # many times slower. Flushing them by a processor flag would change global state.
         for state in step.optimizer.state.values():
-            state["exp_avg"].masked_fill_(state["exp_avg"].abs() < _MIN_MOMENTUM, 0)
+            if state["exp_avg"].is_cpu:
+                torch.hardshrink(state["exp_avg"], _MIN_MOMENTUM, out=state["exp_avg"])
     return torch.stack(totals).sum(dim=0) / len(batches)

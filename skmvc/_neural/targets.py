@@ -29,7 +29,9 @@ def kmeans_target(
 ) -> Tensor:
     """Eqs. 5, 6, 10 and 11, with clusters numbered as in the ``previous`` target."""
     features = global_features(z, settings.rescale_embeddings)
-    centers, labels = kmeans(features, n_clusters, settings.kmeans_restarts, rng)
+    centers, labels = kmeans(
+        features, n_clusters, settings.kmeans_restarts, rng, settings.published
+    )
     if previous is not None:
         centers = centers[matching_order(labels, previous.argmax(dim=1), n_clusters)]
     return target_distribution(soft_assign(features, centers))

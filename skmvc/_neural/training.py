@@ -55,7 +55,8 @@ class Training:
         step = make_step(self.networks, self.data, None, self.settings, self.rng)
         n_batches = math.ceil(len(self.data) / self.settings.batch_size)
         for epoch in range(1, self.settings.pretrain_epochs + 1):
-            yield Record("pretraining", epoch, self._run(step, n_batches))
+            batches = self.data.batches(n_batches, self.settings.batch_size, self.rng)
+            yield Record("pretraining", epoch, self._run(step, batches))
 
     def fine_tune(self, start: np.ndarray | None) -> Iterator[Record]:
         """Train every view against the unified target, refreshing it until a stop rule holds."""
@@ -66,8 +67,8 @@ class Training:
         step = make_step(self.networks, self.data, target, settings, self.rng)
         threshold = settings.alignment_threshold
         aligned_rounds = 0
-        for iteration in range(1, settings.max_iter + 1):
-            reconstruction = self._run(step, settings.update_interval)
+        for iteration, batches in enumerate(self._rounds(), 1):
+            reconstruction = self._run(step, batches)
             now = assign(self.networks, self.data)
             record = _record(iteration, reconstruction, now, target, labels)
             yield record
@@ -89,6 +90,16 @@ class Training:
             labels = now.labels
             step.optimizer.param_groups[0]["lr"] *= settings.learning_rate_decay
 
+    def _rounds(self) -> Iterator[Tensor]:
+        """Each round's batches. The authors' code goes round the same ones in the same order."""
+        length, size = self.settings.update_interval, self.settings.batch_size
+        fixed = self.data.fixed_batches(size, self.rng) if self.settings.published else None
+        for done in range(0, self.settings.max_iter * length, length):
+            if fixed is None:
+                yield self.data.batches(length, size, self.rng)
+            else:
+                yield fixed[torch.arange(done, done + length, device=fixed.device) % len(fixed)]
+
     def _begin_with_kmeans(self) -> Tensor:
         """The paper's start: k-means on the global features, and on each view's embedding."""
         k, present = self.n_clusters, self.data.present
@@ -96,8 +107,9 @@ class Training:
         # A missing view stands at its mean, where it favours no cluster much (Eqs. 7 to 9).
         means = torch.stack([z[rows, v].mean(dim=0) for v, rows in enumerate(present.T)])
         target = kmeans_target(z.where(present[..., None], means), None, k, self.settings, self.rng)
+        restarts, converge = self.settings.kmeans_restarts, self.settings.published
         for v, (network, rows) in enumerate(zip(self.networks, present.T, strict=True)):
-            centers, own = kmeans(z[rows, v], k, self.settings.kmeans_restarts, self.rng)
+            centers, own = kmeans(z[rows, v], k, restarts, self.rng, converge)
             network.centers.data.copy_(centers[matching_order(own, target[rows].argmax(dim=1), k)])
         return target
 
@@ -110,8 +122,7 @@ class Training:
             network.centers.data.copy_(centers)
         return label_target(torch.tensor(labels, device=self.data.device), len(centers))
 
-    def _run(self, step: Step, n_batches: int) -> float:
-        batches = self.data.batches(n_batches, self.settings.batch_size, self.rng)
+    def _run(self, step: Step, batches: Tensor) -> float:
         losses = run_steps(step, batches).tolist()
         for name, loss in zip(self.data.names, losses, strict=True):
             if not math.isfinite(loss):
@@ -130,7 +141,8 @@ def make_step(
     kind = StackedStep if can_stack(networks, data, settings) else AutogradStep
     step = kind(networks, data, target, settings, make_generator(rng, data.device))
     capture = settings.cuda_optimizations and data.device.type == "cuda" and data.resident
-    return GraphedStep(step) if capture else step
+    # A graph would freeze the epsilon of Keras' Adam, which changes with every step.
+    return GraphedStep(step) if capture and not settings.published else step
 
 
 def _record(

@@ -8,15 +8,17 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 _MAX_ITERATIONS = 50  # later ones move few samples, and there are many restarts to pay for
+_MAX_ITERATIONS_TO_CONVERGE = 300  # scikit-learn's guard against a cycle
 
 
 def kmeans(
-    x: Tensor, n_clusters: int, restarts: int, rng: np.random.Generator
+    x: Tensor, n_clusters: int, restarts: int, rng: np.random.Generator, converge: bool = False
 ) -> tuple[Tensor, Tensor]:
     """The centroids and labels of the best of several runs from greedy k-means++."""
     origin = x.mean(dim=0)
     x = x - origin
-    runs = (_lloyd(x, _seed(x, n_clusters, rng)) for _ in range(restarts))
+    limit = _MAX_ITERATIONS_TO_CONVERGE if converge else _MAX_ITERATIONS
+    runs = (_lloyd(x, _seed(x, n_clusters, rng), limit) for _ in range(restarts))
     _, centers, labels = min(runs, key=lambda run: run[0])
     return centers + origin, labels
 
@@ -45,9 +47,11 @@ def matching_order(labels: Tensor, reference: Tensor, n_clusters: int) -> Tensor
     return torch.as_tensor(order, device=labels.device)
 
 
-def _lloyd(x: Tensor, centers: Tensor) -> tuple[float, Tensor, Tensor]:
+def _lloyd(
+    x: Tensor, centers: Tensor, limit: int = _MAX_ITERATIONS
+) -> tuple[float, Tensor, Tensor]:
     previous = None
-    for _ in range(_MAX_ITERATIONS):
+    for _ in range(limit):
         # A row's own squared length is the same for every centroid, so it is left out.
         costs, labels = torch.addmm(centers.square().sum(dim=1), x, centers.T, alpha=-2).min(dim=1)
         if previous is not None and torch.equal(labels, previous):
@@ -66,7 +70,7 @@ def _seed(x: Tensor, n_clusters: int, rng: np.random.Generator) -> Tensor:
     nearest = torch.full_like(lengths, torch.inf)
     chosen = []
     for draw in draws:
-        cumulative = chances.cumsum(dim=0)
+        cumulative = chances.cpu().cumsum(dim=0).to(x.device)  # CUDA's is not deterministic
         candidates = torch.searchsorted(cumulative, draw * cumulative[-1]).clamp(max=len(x) - 1)
         distances = torch.addmm(lengths[candidates, None] + lengths, x[candidates], x.T, alpha=-2)
         distances = distances.clamp(min=0).minimum(nearest)
