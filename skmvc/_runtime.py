@@ -1,16 +1,23 @@
 """Where and how torch computes: the device, the precision, and private random generators."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
+
+# torch has one generator for all threads, so those that borrow it must take turns.
+_GLOBAL_GENERATOR_LOCK = threading.RLock()
 
 
 def resolve_device(device: str | torch.device) -> torch.device:
     """The device to train on. Asking for one that is absent is an error."""
     if device == "auto":
-        return next(filter(_is_available, map(torch.device, ["cuda", "mps", "cpu"])))
+        # Not MPS: it has kernels that give wrong results silently, and no test here covers it.
+        return torch.device("cuda" if _is_available(torch.device("cuda")) else "cpu")
     try:
         chosen = torch.device(device)
     except RuntimeError:
@@ -59,25 +66,81 @@ def isolated(device: torch.device) -> Iterator[None]:
             stack.enter_context(torch.autocast(kind, enabled=False))
         if torch.get_default_device().type != "cpu":  # this context slows every call a little
             stack.enter_context(torch.device("cpu"))
+        if device.type == "cuda":
+            stack.enter_context(_exact_cuda())
         try:
             yield
-        except torch.OutOfMemoryError as error:
+        except RuntimeError as error:
+            if not _is_out_of_memory(error):
+                raise
             raise MemoryError(
                 f"The device {device} ran out of memory. Lower batch_size or max_samples, use a "
                 "smaller autoencoder, or set device='cpu'."
             ) from error
 
 
+def _is_out_of_memory(error: RuntimeError) -> bool:
+    """MPS has no error class for it, and refuses a single huge tensor in other words."""
+    signs = "MPS backend out of memory", "Invalid buffer size"
+    return isinstance(error, torch.OutOfMemoryError) or any(sign in str(error) for sign in signs)
+
+
+@contextmanager
+def _exact_cuda() -> Iterator[None]:
+    """Have cuDNN choose the same deterministic kernels every time, and float32 mean float32.
+
+    TF32 keeps ten bits, which loses small distances. Layers that may be rough run in bfloat16.
+    """
+    cudnn, matmul = torch.backends.cudnn, torch.backends.cuda.matmul
+    wanted: list[tuple[Any, str, Any]] = [
+        (cudnn, "deterministic", True),
+        (cudnn, "benchmark", False),
+    ]
+    if hasattr(cudnn, "conv"):  # from torch 2.9, which may refuse to read the older switches
+        owners = cudnn.conv, getattr(cudnn, "rnn"), matmul  # noqa: B009
+        wanted += [(o, "fp32_precision", "ieee") for o in owners if o.fp32_precision == "tf32"]
+    else:
+        wanted += [(cudnn, "allow_tf32", False), (matmul, "allow_tf32", False)]
+    with ExitStack() as stack:
+        for owner, name, value in wanted:
+            # The switches are the whole process's. Putting back only what was changed here keeps
+            # fits that overlap in threads from restoring each other's values.
+            if (before := getattr(owner, name)) != value:
+                setattr(owner, name, value)
+                stack.callback(setattr, owner, name, before)
+        yield
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Hold BLAS and OpenMP to one thread.
+
+    BLAS's limit is the whole process's. ``threadpool_limits`` would restore the limit of 1 that it
+    found if another thread had set it, so this puts back only what it changed.
+    """
+    torch.get_num_threads()  # torch sets a new thread's OpenMP limit on first use, undoing ours
+    with ExitStack() as stack:
+        for library in ThreadpoolController().lib_controllers:
+            if (before := library.num_threads) not in (1, None):
+                library.set_num_threads(1)
+                stack.callback(library.set_num_threads, before)
+        yield
+
+
 @contextmanager
 def borrowed_global_generator(needed: bool, seed: int, device: torch.device) -> Iterator[None]:
-    """Seed torch's global generator, which users' modules draw on, and put it back after."""
+    """Seed torch's global generators, which users' modules draw on, and put them back after."""
     if not needed:
         yield
         return
-    gpus = [device] if device.type == "cuda" else []
-    with torch.random.fork_rng(gpus):
+    with _GLOBAL_GENERATOR_LOCK, ExitStack() as stack:
+        stack.callback(torch.set_rng_state, torch.get_rng_state())
         torch.default_generator.manual_seed(seed)
-        for gpu in gpus:
-            with torch.cuda.device(gpu):
+        if device.type == "cuda":
+            stack.callback(torch.cuda.set_rng_state, torch.cuda.get_rng_state(device), device)
+            with torch.cuda.device(device):
                 torch.cuda.manual_seed(seed)
+        elif device.type == "mps":
+            stack.callback(torch.mps.set_rng_state, torch.mps.get_rng_state())
+            torch.mps.manual_seed(seed)
         yield

@@ -14,9 +14,9 @@ from skmvc.metrics import clustering_accuracy
 
 
 @pytest.mark.parametrize(
-    ("cuda", "mps", "expected"), [(1, 1, "cuda"), (0, 1, "mps"), (0, 0, "cpu")]
+    ("cuda", "mps", "expected"), [(1, 1, "cuda"), (0, 1, "cpu"), (0, 0, "cpu")]
 )
-def test_auto_prefers_cuda_then_mps(monkeypatch, cuda, mps, expected):
+def test_auto_takes_cuda_but_never_mps(monkeypatch, cuda, mps, expected):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: bool(cuda))
     monkeypatch.setattr(torch.cuda, "device_count", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: bool(mps))

@@ -48,8 +48,8 @@ def fit_model(
     streams = [np.random.default_rng(seed).spawn(2) for seed in seeds]
     with isolated(settings.device):
         problem = prepare(given.samples, n_clusters, settings, streams[0][0])
-    train = partial(_train, problem, n_clusters, settings)
-    run = best_run(train, [rng for _, rng in streams], n_jobs)
+        train = partial(_train, problem, n_clusters, settings)
+        run = best_run(train, [rng for _, rng in streams], n_jobs)
     model, order, labels, view_labels = _label_samples(
         Model(run.views, given.groups), given.samples, inference_device(settings.device)
     )

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
+from .._runtime import one_thread
 from .view_model import ViewModel
 
 
@@ -28,13 +28,14 @@ def best_run(train: Train, rngs: list[np.random.Generator], n_jobs: int | None) 
     """Train once with each generator, and keep the run that scores best without labels."""
     if len(rngs) == 1:
         return train(rngs[0])
-    runs = Parallel(n_jobs, return_as="generator")(
-        delayed(_on_one_thread)(train, rng) for rng in rngs
-    )
-    return max(runs, key=lambda run: run.score)
+    with one_thread():  # here too, or the first of joblib's threads to end would lift the limit
+        runs = Parallel(n_jobs, return_as="generator")(
+            delayed(_on_one_thread)(train, rng) for rng in rngs
+        )
+        return max(runs, key=lambda run: run.score)
 
 
 def _on_one_thread(train: Train, rng: np.random.Generator) -> Run:
     """Sums depend on how they are split among threads, which would tie results to ``n_jobs``."""
-    with threadpool_limits(1):
+    with one_thread():
         return train(rng)

@@ -30,6 +30,9 @@ def can_stack(networks: list[ViewNetwork], data: TrainingData, settings: Setting
         and max(map(math.prod, data.shapes)) <= _MAX_WIDTH
         and data.resident is not None
         and settings.precision != "bfloat16"
+        # Gradients are written with out= into views of one buffer. MPS on macOS 14 silently loses
+        # such results (PyTorch pull request 193385).
+        and data.device.type != "mps"
     )
 
 

@@ -1,0 +1,93 @@
+"""Process-wide switches, generators and thread limits, which a fit must leave as it found them."""
+
+from types import SimpleNamespace
+
+import pytest
+import torch
+from joblib import parallel_config
+from numpy.testing import assert_array_equal
+from threadpoolctl import threadpool_info, threadpool_limits
+from toy import dropout_autoencoder, quick
+
+from skmvc._neural.stacked import can_stack
+from skmvc._runtime import borrowed_global_generator, isolated, one_thread
+from skmvc.autoencoders import DenseAutoencoder
+
+
+def threads():
+    return {library["filepath"]: library["num_threads"] for library in threadpool_info()}
+
+
+def cuda_switches():
+    cudnn = torch.backends.cudnn
+    tf32 = cudnn.conv.fp32_precision == "tf32" if hasattr(cudnn, "conv") else cudnn.allow_tf32
+    return {"deterministic": cudnn.deterministic, "benchmark": cudnn.benchmark, "tf32": tf32}
+
+
+def overlap(first, second):
+    """As two threads may: the first to enter is also the first to leave."""
+    first.__enter__()
+    second.__enter__()
+    first.__exit__(None, None, None)
+    second.__exit__(None, None, None)
+
+
+def test_overlapping_thread_limits_do_not_leak():
+    with threadpool_limits(2):
+        before = threads()
+        with one_thread():
+            assert set(threads().values()) == {1}
+        overlap(one_thread(), one_thread())
+        assert threads() == before
+
+
+def test_restarts_in_threads_give_the_same_result_and_leave_no_trace(data):
+    model = quick(n_init=3, autoencoder=dropout_autoencoder, update_interval=10)
+    expected = model.fit(data[0]).cluster_centers_
+    with threadpool_limits(2), parallel_config("threading"):
+        before, state = threads(), torch.get_rng_state()
+        model.set_params(n_jobs=3).fit(data[0])
+        assert threads() == before
+    assert torch.equal(torch.get_rng_state(), state)
+    assert_array_equal(model.cluster_centers_, expected)
+
+
+@pytest.mark.filterwarnings("ignore:.*CUDA is not available")
+def test_cuda_is_exact_only_for_a_while(monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "benchmark", True)
+    before = cuda_switches()
+    assert before == {"deterministic": False, "benchmark": True, "tf32": True}
+    with pytest.raises(KeyboardInterrupt), isolated(torch.device("cuda")):  # noqa: PT012
+        assert cuda_switches() == {"deterministic": True, "benchmark": False, "tf32": False}
+        raise KeyboardInterrupt
+    assert cuda_switches() == before
+
+
+@pytest.mark.parametrize(
+    ("error", "expected"),
+    [
+        (torch.OutOfMemoryError("CUDA out of memory."), MemoryError),
+        (RuntimeError("MPS backend out of memory (MPS allocated: 9.0 GB)"), MemoryError),
+        (RuntimeError("shapes cannot be multiplied"), RuntimeError),
+    ],
+)
+def test_only_a_full_device_is_a_memory_error(error, expected):
+    with pytest.raises(expected), isolated(torch.device("cpu")):
+        raise error
+
+
+def test_the_mps_generator_is_seeded_and_put_back(monkeypatch):
+    states = ["the caller's"]
+    monkeypatch.setattr(torch.mps, "get_rng_state", lambda: states[-1])
+    monkeypatch.setattr(torch.mps, "set_rng_state", states.append)
+    monkeypatch.setattr(torch.mps, "manual_seed", states.append)
+    with borrowed_global_generator(True, 7, torch.device("mps")):
+        assert states[-1] == 7
+    assert states[-1] == "the caller's"
+
+
+@pytest.mark.parametrize(("device", "stacked"), [("cpu", True), ("cuda", True), ("mps", False)])
+def test_mps_never_writes_gradients_into_views(device, stacked):
+    data = SimpleNamespace(shapes=[(4,)], resident=[], device=torch.device(device))
+    networks = [SimpleNamespace(factory=DenseAutoencoder())]
+    assert can_stack(networks, data, SimpleNamespace(precision="auto")) is stacked
