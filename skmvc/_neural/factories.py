@@ -74,4 +74,7 @@ def _own_copy(built: Any) -> Any:
         for value in vars(layer).values()
         if torch.is_tensor(value) and not value.is_leaf
     }
-    return copy.deepcopy(built, computed)
+    try:
+        return copy.deepcopy(built, computed)
+    except TypeError:  # a lock or an open file cannot be copied, and need not stop a fit
+        return built

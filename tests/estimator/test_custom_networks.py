@@ -1,6 +1,7 @@
 """Factories and modules as users write them."""
 
 import copy
+import threading
 
 import pytest
 import torch
@@ -48,9 +49,12 @@ def test_ready_built_modules_are_neither_shared_nor_changed():
 
 
 @pytest.mark.filterwarnings("ignore:.*weight_norm")
-def test_modules_that_keep_computed_tensors_can_be_copied(data):
+@pytest.mark.parametrize("lock", [None, threading.Lock()], ids=["weight_norm", "lock"])
+def test_modules_that_deepcopy_refuses_still_train(data, lock):
     def factory(shape, dim):
-        return nn.Linear(*shape, dim), nn.utils.weight_norm(nn.Linear(dim, *shape))
+        decoder = nn.utils.weight_norm(nn.Linear(dim, *shape))
+        decoder.lock = lock
+        return nn.Linear(*shape, dim), decoder
 
     labels = quick(autoencoder=factory, update_interval=60).fit_predict(data[0])
     assert clustering_accuracy(data[1], labels) == 1
