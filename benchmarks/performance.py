@@ -89,11 +89,13 @@ def default_step(device, **params):
 
 
 def published_dense_step(device):
-    return step_times("bdgp", SDMVCClustering.from_paper(5, device=device), 15)
+    return step_times("bdgp", SDMVCClustering.from_paper(5, device=device, precision="auto"), 15)
 
 
 def published_convolutional_step(device):
-    return step_times("mnist_usps", SDMVCClustering.from_paper(10, device=device), 6)
+    return step_times(
+        "mnist_usps", SDMVCClustering.from_paper(10, device=device, precision="auto"), 6
+    )
 
 
 def prediction(device):

@@ -1,0 +1,159 @@
+"""Every way to fit and predict, on a pretend GPU, through the public API."""
+
+import io
+import pickle
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose, assert_array_equal
+from pretend_gpu import DeviceFault, pretend_gpu
+from scipy import sparse
+from torch import nn
+from toy import blobs, counts, dropout_autoencoder, images, quick, with_gaps
+
+from skmvc import SDMVCClustering, load, save
+from skmvc.autoencoders import ConvAutoencoder, DenseAutoencoder
+from skmvc.metrics import clustering_accuracy
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+VIEWS, LABELS = blobs((30, 30, 30))
+GAPS = with_gaps(VIEWS, np.arange(180).reshape(90, 2) % 7 > 0)
+PICTURES = [VIEWS[0], images(LABELS, (9, 9))]
+NOISE = np.random.default_rng(1).normal(size=(90, 5))
+UNEQUAL = [DenseAutoencoder((16,)), DenseAutoencoder((8,))]  # so that they cannot be stacked
+FROM_KMEANS = {"init": "k-means", "pretrain_epochs": 3}
+CASES = {
+    "default": (VIEWS, {}),
+    "several rounds": (VIEWS, {"tol": 0, "max_iter": 3, "rescale_embeddings": True}),
+    "one view": (VIEWS[0], {}),
+    "a view of noise": ([*VIEWS, NOISE], {}),
+    "k-means start": (GAPS, FROM_KMEANS),
+    "start from labels": (VIEWS, {"init": np.where(np.arange(90) % 2, LABELS, -1)}),
+    "missing views": (GAPS, {}),
+    "autograd": (GAPS, {"autoencoder": UNEQUAL}),
+    "images": (PICTURES, {}),
+    "convolutions": (PICTURES, {"autoencoder": ["auto", ConvAutoencoder((4,), (3,))]}),
+    "custom network": (VIEWS, {"autoencoder": dropout_autoencoder}),
+    "sparse, unprojected": ([VIEWS[0], sparse.csr_array(counts(LABELS))], {"projection_dim": None}),
+    "subsample": (VIEWS, {"max_samples": 60}),
+    "restarts": (VIEWS, {"n_init": 2}),
+}
+# Found by name, so that a new method is covered as soon as it exists.
+METHODS = [
+    name
+    for name in dir(SDMVCClustering)
+    if name.startswith(("predict", "transform", "score", "view_agreement"))
+]
+
+
+def estimator(device, **params):
+    return quick(device=device, **{"update_interval": 10, "precision": "float32"} | params)
+
+
+def results(model, X):
+    found = {name: getattr(model, name)(X) for name in METHODS}
+    embedded = found["transform_views"]
+    return found | {"transform_views": [embedded.view(name) for name in embedded.names]}
+
+
+def assert_same_results(found, expected):
+    for name in METHODS:
+        assert_allclose(found[name], expected[name], atol=1e-4, err_msg=name)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_gpu_gives_the_cpus_results(case):
+    X, params = CASES[case]
+    cpu = estimator("cpu", **params).fit(X)
+    with pretend_gpu() as fitting:
+        gpu = estimator("cuda", **params).fit(X)
+    with pretend_gpu() as predicting:
+        found = results(gpu, X)
+    assert "_fused_adam_" in fitting.calls
+    assert predicting.calls
+    assert_array_equal(gpu.labels_, cpu.labels_)
+    assert_same_results(found, results(cpu, X))
+
+
+def test_the_published_recipe():
+    short = {"pretrain_epochs": 1, "update_interval": 1, "max_iter": 2, "kmeans_restarts": 1}
+    X = [view[:30] for view in PICTURES]
+    model = SDMVCClustering.from_paper(3, random_state=0, **short)
+    expected = results(model.set_params(device="cpu").fit(X), X)
+    with pretend_gpu() as gpu:
+        assert_same_results(results(model.set_params(device="auto").fit(X), X), expected)
+    assert {"conv2d", "_fused_adam_"} <= gpu.calls
+
+
+@pytest.mark.parametrize(
+    "params", [{}, {"cuda_optimizations": True}, {"precision": "bfloat16"}], ids=str
+)
+def test_streaming_to_a_full_gpu(params):
+    expected = estimator("cpu", update_interval=20).fit_predict(GAPS)
+    with pretend_gpu(free_memory=0):
+        labels = estimator("cuda", update_interval=20, **params).fit_predict(GAPS)
+    assert_array_equal(labels, expected)
+    assert clustering_accuracy(LABELS, labels) == 1
+
+
+@pytest.mark.parametrize("factory", ["auto", dropout_autoencoder])
+def test_a_saved_model_predicts_with_and_without_the_gpu(factory):
+    file = io.BytesIO()
+    with pretend_gpu():
+        model = estimator("cuda", autoencoder=factory).fit(VIEWS)
+        expected = results(model, VIEWS)
+        save(model, file)
+        loaded = load(io.BytesIO(file.getvalue()), autoencoder=factory)
+        assert_same_results(results(loaded, VIEWS), expected)
+        pickled = pickle.dumps(model)
+    for other in load(io.BytesIO(file.getvalue()), autoencoder=factory), pickle.loads(pickled):
+        assert_same_results(results(other, VIEWS), expected)
+
+
+class Faulty(nn.Linear):
+    def forward(self, x):
+        return super().forward(self.fault(x))
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        (lambda x: x + torch.zeros(x.shape), "both cuda and cpu"),
+        (lambda x: x.cpu(), "both cuda and cpu"),
+        (lambda x: x * torch.ones(len(x))[torch.arange(len(x), device=x.device), None], "both"),
+        (lambda x: x * float(x.detach()[0].numpy()[0]), "numpy"),
+        (lambda x: x * float(np.asarray(x.detach())[0, 0]), "numpy"),
+        (lambda x: torch.empty_like(x).normal_(generator=torch.Generator()), "cpu generator"),
+        (lambda x: x.cumsum(dim=1), "not deterministic"),
+    ],
+)
+def test_a_fault_planted_in_a_network_is_caught(monkeypatch, fault, message):
+    monkeypatch.setattr(Faulty, "fault", staticmethod(fault), raising=False)
+    model = estimator("cpu", autoencoder=lambda s, d: (Faulty(*s, d), nn.Linear(d, *s)))
+    model.set_params(init=LABELS, update_interval=1).fit(VIEWS)  # harmless on the CPU
+    with pretend_gpu(), pytest.raises(DeviceFault, match=message):
+        model.set_params(device="cuda").fit(VIEWS)
+
+
+def forgetting_the_device(function):
+    return lambda *args, device=None, **kwargs: function(*args, **kwargs)
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "spoil"),
+    [
+        (torch, "arange", forgetting_the_device),
+        (torch, "as_tensor", forgetting_the_device),
+        (torch, "Generator", lambda kind: lambda device=None: kind()),
+        (torch.Tensor, "cpu", lambda _: lambda tensor: tensor),
+        (nn.Module, "to", lambda _: lambda module, *args, **kwargs: module),
+    ],
+)
+def test_a_fault_planted_in_the_fit_is_caught(owner, name, spoil):
+    """As if skmvc had left out a ``device=``, a ``.cpu()`` or a ``.to(device)``."""
+    with pretend_gpu(), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(owner, name, spoil(getattr(owner, name)))
+        with pytest.raises(DeviceFault):
+            estimator("cuda").fit(VIEWS)
