@@ -12,8 +12,8 @@ from ._data import (
     View,
     Views,
     as_samples,
-    is_frame,
-    is_pandas,
+    empty_rows,
+    is_anndata,
     match_columns,
     match_views,
     wrap,
@@ -168,7 +168,7 @@ class PerView(TransformerMixin, BaseEstimator):
 
 
 def _read(X: Any) -> Samples:
-    samples = as_samples(X)
+    samples = as_samples(Views([X]) if is_anndata(X) else X)
     if samples is None:
         raise TypeError(
             f"PerView needs Views, or a list or dict of views; got {type(X).__name__}. To "
@@ -196,13 +196,5 @@ def _has_values(view: View) -> np.ndarray:
     """Which samples are present and not all empty. Text and frames may be empty, too."""
     present = view.present
     for samples, block in view.blocks():
-        if is_pandas(block):
-            empty = block.isna().to_numpy()
-        else:
-            values = block.to_numpy() if is_frame(block) else block
-            empty = values != values  # true of NaN alone, in any dtype
-            if values.dtype == object:
-                empty |= np.equal(values, np.array(None))
-        counts = empty.reshape((len(samples), -1)).sum(axis=1)
-        present[samples] = counts < view.width
+        present[samples] = ~empty_rows(block)
     return present

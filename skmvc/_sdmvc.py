@@ -459,6 +459,7 @@ class SDMVCClustering(
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
         tags.input_tags.sparse = accepts_sparse(self.views)
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags

@@ -1,12 +1,14 @@
 """What the user passed, as checked samples: containers, ids, columns and missing views."""
 
 from .columns import accepts_sparse
+from .containers import is_anndata
+from .labels import align_labels
 from .layouts import Layout, match_columns, match_views
 from .reading import ColumnGroups, FitInput, as_samples, read_as_fitted, read_for_fit
 from .samples import Samples, default_names
 from .sampling import sample_rows
-from .storage import View, is_frame, is_pandas, stack_rows
-from .values import check_trainable
+from .storage import View, stack_rows
+from .values import check_trainable, empty_rows
 from .views import Views, unwrap, wrap
 
 __all__ = [
@@ -17,11 +19,12 @@ __all__ = [
     "View",
     "Views",
     "accepts_sparse",
+    "align_labels",
     "as_samples",
     "check_trainable",
     "default_names",
-    "is_frame",
-    "is_pandas",
+    "empty_rows",
+    "is_anndata",
     "match_columns",
     "match_views",
     "read_as_fitted",

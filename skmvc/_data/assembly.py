@@ -1,18 +1,22 @@
-"""Putting views together as samples: by position, by id, or from a MuData."""
+"""Putting views together as samples: by position or by id."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from .containers import is_anndata
+from .frames import column_labels, is_pandas, split_column, take_columns
 from .ids import join_ids, shared_ids, split_ids
+from .labels import merge_batches, with_batch
+from .misreads import check_separator
 from .samples import Samples, absent_view, default_names
-from .storage import View, is_frame, is_pandas
+from .storage import View
 
 
-def pair_by_position(views: Any, mask: Any = None) -> Samples:
-    named = _by_name(views)
+def pair_by_position(views: Any, mask: Any = None, batch: Any = None) -> Samples:
+    named, batches = _split_batch(_by_name(views), batch)
     given = [View.wrap(name, data) for name, data in named.items() if data is not None]
     if not given:
         raise ValueError("There are no views. Pass at least one array or frame.")
@@ -27,62 +31,78 @@ def pair_by_position(views: Any, mask: Any = None) -> Samples:
         )
     found = {view.name: view for view in given}
     listed = [found.get(name, absent_view(name, n_samples)) for name in named]
-    if mask is not None:
-        listed = list(map(View.keep, listed, _check_mask(mask, list(named), ids, n_samples).T))
-    return Samples(tuple(listed), ids, named=isinstance(views, Mapping))
+    samples = _add_batch(Samples(tuple(listed), ids, isinstance(views, Mapping)), batch, batches)
+    if mask is None:
+        return samples
+    present = _check_mask(mask, list(named), ids, n_samples)
+    return samples.with_views(map(View.keep, listed, present.T))
 
 
-def pair_by_id(views: Any, how: str, on: str | None) -> Samples:
-    parts = {name: split_ids(name, data, on) for name, data in _by_name(views).items()}
-    return _joined(parts, how)
+def pair_by_id(views: Any, how: str, on: str | None, batch: Any = None) -> Samples:
+    named, batches = _split_batch(_by_name(views), batch)
+    parts = {name: split_ids(name, data, on) for name, data in named.items()}
+    ids = {name: keys for name, (keys, _) in parts.items()}
+    samples = join_views([view for _, view in parts.values()], ids, how)
+    if batch is not None and not batches and not is_pandas(batch):
+        raise ValueError(
+            "A join reorders the samples, so batch must be a pandas Series indexed by sample id, "
+            f"or the name of a column; got {type(batch).__name__}."
+        )
+    return _add_batch(samples, batch, batches)
 
 
-def from_mudata(mdata: Any, views: Sequence[str] | None = None) -> Samples:
-    choices = {}
-    for name, modality in mdata.mod.items():
-        stores = {"layers": modality.layers, "obsm": modality.obsm}
-        choices[name] = (modality, "X", None)
-        choices |= {
-            f"{name}:{key}": (modality, store, key) for store in stores for key in stores[store]
-        }
-    parts, features = {}, []
-    for name in mdata.mod if views is None else views:
-        if name not in choices:
-            raise ValueError(f"The MuData has no {name!r}. Choose from {list(choices)}.")
-        modality, store, key = choices[name]
-        data = modality.X if key is None else getattr(modality, store)[key]
-        parts[name] = (list(modality.obs_names), data)
-        features.append(None if store == "obsm" else tuple(modality.var_names))
-    joined = _joined(parts, "outer", order=list(mdata.obs_names))
-    named = [
-        replace(view, columns=columns or view.columns)
-        for view, columns in zip(joined.views, features, strict=True)
-    ]
-    return joined.with_views(named)
-
-
-def _joined(
-    parts: dict[str, tuple[list[Any], Any]], how: str, order: list[Any] | None = None
+def join_views(
+    views: list[View], ids: dict[str, list[Any]], how: str, order: list[Any] | None = None
 ) -> Samples:
-    ids, rows = join_ids({name: keys for name, (keys, _) in parts.items()}, how, order)
-    views = [View.wrap(name, data) for name, (_, data) in parts.items()]
-    return Samples(tuple(replace(v, rows=r) for v, r in zip(views, rows, strict=True)), ids)
+    joined, rows = join_ids(ids, how, order)
+    return Samples(tuple(replace(v, rows=r) for v, r in zip(views, rows, strict=True)), joined)
+
+
+def _split_batch(named: dict[str, Any], batch: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The views without the column that ``batch`` may name, and that column of each."""
+    if not isinstance(batch, str):
+        return named, {}
+    rest, batches = dict(named), {}
+    for name, data in named.items():
+        if is_anndata(data) and batch in data.obs:
+            batches[name] = data.obs[batch]
+        elif batch in (column_labels(data) or ()):
+            batches[name], rest[name] = split_column(data, batch)
+    if not batches:
+        raise ValueError(
+            f"batch={batch!r} is not a column of any of the views {list(named)}. Name a column "
+            "of a frame or of an AnnData's obs, or pass a label for each sample."
+        )
+    return rest, batches
+
+
+def _add_batch(samples: Samples, batch: Any, batches: dict[str, Any]) -> Samples:
+    if not batches:
+        return with_batch(samples, batch)
+    rows = {view.name: view.rows for view in samples.views}
+    samples = with_batch(samples, merge_batches(batch, batches, rows, samples))
+    # A table of nothing but the batches is no view.
+    views = [view for view in samples.views if view.width or view.name not in batches]
+    return samples.with_views(views or samples.views)
 
 
 def _by_name(views: Any) -> dict[str, Any]:
     if isinstance(views, list | tuple):
-        return dict(zip(default_names(len(views)), views, strict=True))
+        views = dict(zip(default_names(len(views)), views, strict=True))
     if not isinstance(views, Mapping):
         raise TypeError(f"Views takes a list, tuple or dict of views; got {type(views).__name__}.")
     named = {str(name): data for name, data in views.items()}
     if len(named) < len(views):
         raise ValueError(f"The views' names must differ as text; got {list(views)}.")
+    for name, data in named.items():
+        check_separator(name, data)
     return named
 
 
 def _check_mask(mask: Any, names: list[str], ids: np.ndarray | None, n_samples: int) -> np.ndarray:
-    if is_frame(mask) and sorted(map(str, mask.columns)) == sorted(names):
-        mask = mask[sorted(mask.columns, key=lambda column: names.index(str(column)))]
+    labels = list(map(str, column_labels(mask) or ()))
+    if sorted(labels) == sorted(names):
+        mask = take_columns(mask, np.array([labels.index(name) for name in names]))
     if is_pandas(mask) and ids is not None and list(mask.index) != list(ids):
         raise ValueError("The mask and the views have different indexes. Reindex the mask.")
     values = np.asarray(mask)

@@ -9,9 +9,12 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
+from .cells import iter_columns
+from .containers import is_anndata
+from .misreads import check_separator
 from .samples import Samples, default_names
 from .storage import View
-from .values import check_values
+from .tables import is_table
 
 
 def as_matrix(X: Any, spec: Any) -> View:
@@ -27,13 +30,20 @@ def as_matrix(X: Any, spec: Any) -> View:
             "or give the views' widths, as in views=[1000, 20]."
         )
     matrix = View.wrap(default_names(1)[0], X)
+    check_separator(matrix.name, matrix.data)
+    if not matrix.sample_shape and is_table(matrix):
+        [column] = iter_columns(matrix.name, matrix.data, None)
+        if column.holds == "strings":  # documents; a vector of numbers may be a row or a column
+            return matrix
     if isinstance(matrix.data, np.ndarray) or len(matrix.sample_shape) != 1:
-        matrix = replace(matrix, data=check_array(matrix.data, ensure_all_finite=False))
+        dtype = None if is_table(matrix) and matrix.sample_shape else "numeric"
+        checked = check_array(matrix.data, dtype=dtype, ensure_all_finite=False)
+        matrix = replace(matrix, data=checked)
     return matrix
 
 
-def split_columns(matrix: View, spec: Any) -> dict[str, np.ndarray]:
-    """Each view's name and the positions of its columns."""
+def split_columns(matrix: View, spec: Any, X: Any) -> dict[str, np.ndarray]:
+    """Each view's name and the positions of its columns in ``matrix``, which holds ``X``."""
     if spec is None:
         return {matrix.name: np.arange(matrix.width)}
     if isinstance(spec, str):
@@ -48,7 +58,7 @@ def split_columns(matrix: View, spec: Any) -> dict[str, np.ndarray]:
             )
         groups = np.split(np.arange(matrix.width), np.cumsum(selectors)[:-1])
     else:
-        groups = [_positions(matrix, *pair) for pair in zip(names, selectors, strict=True)]
+        groups = [_positions(matrix, *pair, X) for pair in zip(names, selectors, strict=True)]
     return dict(zip(names, groups, strict=True))
 
 
@@ -58,14 +68,11 @@ def cut(matrix: View, groups: dict[str, np.ndarray]) -> Samples:
         replace(matrix if np.array_equal(group, whole) else matrix.select(group), name=name)
         for name, group in groups.items()
     ]
-    checked = check_values(Samples(tuple(views), matrix.index))
-    for view in checked.views:
-        if view.width == 1 and not view.present.all():
-            raise ValueError(
-                f"View {view.name!r} is one column of X and has NaN, which may be empty cells or "
-                "a missing view. Impute them, or pass a dict of views to have them read as missing."
-            )
-    return checked
+    return from_matrix(matrix, views)
+
+
+def from_matrix(matrix: View, views: list[View]) -> Samples:
+    return Samples(tuple(views), None if matrix.index is None else matrix.index.to_numpy())
 
 
 def accepts_sparse(spec: Any) -> bool:
@@ -93,14 +100,14 @@ def _by_prefix(matrix: View) -> dict[str, np.ndarray]:
     return {name: np.flatnonzero(prefixes == name) for name in dict.fromkeys(prefixes.tolist())}
 
 
-def _positions(matrix: View, name: str, selector: Any) -> np.ndarray:
+def _positions(matrix: View, name: str, selector: Any, X: Any) -> np.ndarray:
     if isinstance(selector, Integral):
         raise ValueError(
             f"views mixes widths with column selectors. To give view {name!r} one column, write "
             f"[{selector}]."
         )
     if callable(selector):
-        selector = selector(matrix.data)
+        selector = selector(X if is_anndata(X) else matrix.data)
     lookup = {column: i for i, column in enumerate(matrix.columns or ())}
     try:
         if isinstance(selector, slice):

@@ -1,43 +1,55 @@
 """Sample ids: checking that views list the same samples, and joining views that do not."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from .storage import View, is_frame, is_pandas
+from .cells import is_gap, iter_columns
+from .frames import column_labels, is_pandas, split_column
+from .storage import View
+
+
+def id_texts(ids: Iterable[Any]) -> list[str]:
+    """Ids in the form in which they are compared, since AnnData stores even numbers as text."""
+    return [str(key).strip() for key in ids]
 
 
 def shared_ids(views: list[View]) -> np.ndarray | None:
-    """The index that all pandas views have in common, if there are any such views."""
-    indexed = [view for view in views if is_pandas(view.data)]
+    """The index that all pandas and AnnData views have in common, if there are any such views."""
+    indexed = [view for view in views if view.index is not None]
     if not indexed:
         return None
     first, *others = indexed
     for view in indexed:
-        if not view.data.index.is_unique:
-            _refuse_duplicates(view.name, list(view.data.index))
+        if not view.index.is_unique:
+            _refuse_duplicates(view.name, list(view.index))
     for view in others:
-        if not view.data.index.equals(first.data.index):
+        if not view.index.equals(first.index) and id_texts(view.index) != id_texts(first.index):
             raise ValueError(
                 f"Views {first.name!r} and {view.name!r} have different indexes, so their rows "
                 f"cannot be paired by position (they have {len(first)} and {len(view)} rows). "
                 "Use Views.join(views, how='inner' or 'outer') to pair them by sample id, or "
                 "pass .to_numpy() arrays if the rows do correspond."
             )
-    return first.index
+    return first.index.to_numpy()
 
 
-def split_ids(name: str, frame: Any, on: str | None) -> tuple[list[Any], Any]:
-    """A frame's ids, from its index or from the column ``on``, and the rest of it."""
-    if on is None and is_pandas(frame):
-        return list(frame.index), frame
-    if on is None or not is_frame(frame) or on not in getattr(frame, "columns", []):
+def split_ids(name: str, data: Any, on: str | None) -> tuple[list[Any], View]:
+    """A view's ids, from its index or from the column ``on``, and the rest of it."""
+    if on is not None and on in (column_labels(data) or ()):
+        ids, rest = split_column(data, on)
+        if is_pandas(data):
+            return ids.to_list(), View.wrap(name, rest.set_axis(ids))
+        return next(iter_columns(name, ids, None)).values.tolist(), View.wrap(name, rest)
+    view = View.wrap(name, data)
+    if view.index is None or on not in (None, view.index.name):
         raise ValueError(
             f"View {name!r} has no sample ids to join on. Pass pandas frames indexed by id, or "
             f"frames that all have the id column named by on= (got on={on!r})."
         )
-    return frame[on].to_list(), frame.set_index(on) if is_pandas(frame) else frame.drop(on)
+    return list(view.index), view
 
 
 def join_ids(
@@ -46,9 +58,10 @@ def join_ids(
     """The joined ids, in ``order`` or as they first appear, and each view's row for them."""
     if how not in ("inner", "outer"):
         raise ValueError(f"how must be 'inner' or 'outer'; got {how!r}.")
+    ids = {name: list(map(_stripped, keys)) for name, keys in ids.items()}
     lookups = []
     for name, keys in ids.items():
-        if any(str(key) in ("None", "nan", "NaT", "<NA>") for key in keys):
+        if any(is_gap(key) or key == "None" for key in keys):
             raise ValueError(f"View {name!r} has rows without an id. Drop them first.")
         _refuse_duplicates(name, keys)
         lookups.append({key: row for row, key in enumerate(keys)})
@@ -58,8 +71,13 @@ def join_ids(
     if not joined:
         examples = ", ".join(f"{name!r} has {keys[:2]}" for name, keys in ids.items())
         raise ValueError(f"No sample id is in every view: {examples}. Spell the ids alike.")
-    rows = [np.array([lookup.get(key, -1) for key in joined]) for lookup in lookups]
+    rows = [np.array([lookup.get(_stripped(key), -1) for key in joined]) for lookup in lookups]
     return np.fromiter(joined, dtype=object), rows
+
+
+def _stripped(key: Any) -> Any:
+    """Space around an id is a slip of typing or of fixed-width files, and never meant."""
+    return key.strip() if isinstance(key, str) else key
 
 
 def _refuse_duplicates(name: str, keys: list[Any]) -> None:

@@ -1,26 +1,35 @@
-"""Matching new samples to those of a fit: the same views, columns and shapes."""
+"""Matching new samples to those of a fit: the same views, columns, types and shapes."""
 
+import math
+import warnings
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
 
 from .samples import Samples, absent_view, default_names
 from .storage import View
+from .tables import is_table, read_known_table
+from .values import check_form
+
+_MAX_ABSENT = 0.2  # of a view's columns, rounded up; with more, too much would be guessed
 
 
 @dataclass(frozen=True)
 class Layout:
-    """What a view looked like in ``fit``."""
+    """What a view looked like in ``fit``, without its id columns. See ``View`` for the fields."""
 
     name: str
     shape: tuple[int, ...]
     columns: tuple[str, ...] | None
+    types: tuple[str, ...] | None = None
+    dropped: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, view: View) -> Self:
-        return cls(view.name, view.sample_shape, view.columns)
+        return cls(view.name, view.sample_shape, view.columns, view.types, view.dropped)
 
 
 def match_views(samples: Samples, names: list[str]) -> list[View]:
@@ -45,25 +54,76 @@ def match_layouts(samples: Samples, layouts: list[Layout]) -> Samples:
 
 
 def match_columns(view: View, columns: tuple[str, ...] | None) -> View:
-    """The view with its columns in the order of ``fit``, where both have names."""
-    if not view.columns or not columns or view.columns == columns:
-        return view
-    given, fitted = Counter(view.columns), Counter(columns)
-    if given != fitted or len(given) < len(columns):
-        raise ValueError(
-            f"View {view.name!r} has other columns than in fit: it lacks "
-            f"{list(fitted - given)[:5]} and adds {list(given - fitted)[:5]}. Pass the same "
-            "columns, and the views in the same order or by name."
-        )
-    position = {column: i for i, column in enumerate(view.columns)}
-    return view.select(np.array([position[column] for column in columns]))
+    """The view with the columns of ``fit``, where both have names. Absent ones hold gaps."""
+    view = _select_known(view, columns)
+    return view.widen(columns) if columns and view.columns not in (None, columns) else view
+
+
+def has_enough(given: tuple[str, ...], columns: tuple[str, ...]) -> bool:
+    """Whether ``given`` lacks few enough of ``columns`` for those to be read as gaps."""
+    n_absent = len(set(columns).difference(given))
+    return n_absent <= math.ceil(_MAX_ABSENT * len(columns)) and n_absent < len(columns) / 2
+
+
+def is_numbered(columns: tuple[str, ...]) -> bool:
+    """Whether these are the positions that stand in for names, and say nothing of a column."""
+    return set(columns) == set(map(str, range(len(columns))))
 
 
 def _match_layout(view: View, layout: Layout) -> View:
-    view = match_columns(view, layout.columns)
-    if view.present.any() and view.sample_shape != layout.shape:
+    if not view.present.any():
+        return view
+    check_form(view)
+    view = _select_known(_without_ids(view, layout), layout.columns)
+    columns, types = layout.columns, layout.types
+    is_partial = columns is not None and view.columns not in (None, columns)
+    if not is_partial and (view.sample_shape or (1,)) != layout.shape:
         raise ValueError(
             f"View {view.name!r} has samples of shape {view.sample_shape}, but in fit they had "
             f"shape {layout.shape}. Pass the same features, and the views in the same order."
         )
-    return view
+    if is_partial and types:
+        types = tuple(compress(types, np.isin(columns or (), view.columns or ())))
+    if types or is_table(view):
+        view = read_known_table(view, types)
+    return view.widen(columns, layout.types) if columns and is_partial else view
+
+
+def _without_ids(view: View, layout: Layout) -> View:
+    """Drop the id columns of ``fit`` by position, if the view is laid out as it was then."""
+    if not layout.dropped or view.sample_shape != (layout.shape[0] + len(layout.dropped),):
+        return view
+    rest = view.select(np.delete(np.arange(view.width), layout.dropped))
+    return (
+        rest if None in (rest.columns, layout.columns) or rest.columns == layout.columns else view
+    )
+
+
+def _select_known(view: View, columns: tuple[str, ...] | None) -> View:
+    """Those of ``columns`` that the view has, in their order."""
+    if view.columns is None or not columns or view.columns == columns:
+        return view
+    given, fitted = Counter(view.columns), Counter(columns)
+    absent = list(fitted - given)
+    if not has_enough(view.columns, columns) or (is_numbered(view.columns) and given != fitted):
+        raise ValueError(
+            f"View {view.name!r} has other columns than in fit: it lacks {absent[:5]} and adds "
+            f"{list(given - fitted)[:5]}. Only named columns may differ, and at most "
+            f"{_MAX_ABSENT:.0%} of those {len(columns)} be absent. Pass the same columns, and the "
+            "views in the same order or by name."
+        )
+    if repeated := [column for column in fitted if max(given[column], fitted[column]) > 1]:
+        raise ValueError(
+            f"View {view.name!r} has other columns than in fit, and the names {repeated[:5]} are "
+            "repeated, so they cannot be matched. Make the names unique, or pass the same columns "
+            "in the same order."
+        )
+    if absent:
+        warnings.warn(
+            f"View {view.name!r} lacks {len(absent)} of the {len(columns)} columns seen in fit, "
+            f"such as {absent[:5]}. They are read as gaps; if they were renamed, rename them back.",
+            UserWarning,
+            stacklevel=2,
+        )
+    position = {column: i for i, column in enumerate(view.columns)}
+    return view.select(np.array([position[column] for column in columns if column in position]))

@@ -1,17 +1,21 @@
 """From whatever was passed as ``X`` to checked samples."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from .assembly import from_mudata, pair_by_position
-from .columns import as_matrix, cut, split_columns
-from .layouts import Layout, match_layouts
+from .annotated import from_mudata
+from .assembly import pair_by_position
+from .columns import as_matrix, cut, from_matrix, split_columns
+from .containers import is_anndata
+from .frames import column_labels, is_series
+from .layouts import Layout, has_enough, is_numbered, match_layouts
 from .samples import Samples
-from .values import check_values
+from .storage import View
+from .values import mark_missing, read_values
 from .views import Views, unwrap, wrap
 
 ColumnGroups = dict[str, np.ndarray]  # each view's columns, where ``X`` is one matrix
@@ -32,11 +36,11 @@ def read_for_fit(X: Any, spec: Any) -> FitInput:
     samples = as_samples(X)
     if samples is None:
         matrix = as_matrix(X, spec)
-        groups = split_columns(matrix, spec)
-        named = all(isinstance(label, str) for label in getattr(X, "columns", []))
-        return FitInput(
-            cut(matrix, groups), groups, matrix.width, matrix.columns if named else None
-        )
+        groups = split_columns(matrix, spec, X)
+        labels = column_labels(matrix.data)  # an AnnData has none that scikit-learn would see
+        named = labels and all(isinstance(label, str) for label in labels)
+        samples = read_values(cut(matrix, groups))
+        return FitInput(samples, groups, matrix.width, matrix.columns if named else None)
     if spec is not None:
         raise ValueError(
             f"views={spec!r} cuts one matrix into views, but X already is {wrap(samples)!r}. "
@@ -44,7 +48,7 @@ def read_for_fit(X: Any, spec: Any) -> FitInput:
         )
     named = all(view.columns and not view.columns[0].isdigit() for view in samples.views)
     columns = tuple(c for view in samples.views for c in view.columns or ()) if named else None
-    return FitInput(check_values(samples), None, sum(v.width for v in samples.views), columns)
+    return FitInput(read_values(samples), None, sum(v.width for v in samples.views), columns)
 
 
 def read_as_fitted(
@@ -56,15 +60,20 @@ def read_as_fitted(
 ) -> Samples:
     """Check ``X``, and put its views and columns in the order of a fit.
 
-    ``check_matrix`` sees a matrix before it is cut, to compare its width and names with the fit's.
+    ``check_matrix`` compares the width and names of a matrix with the fit's, before it is cut by
+    position.
     """
     samples = as_samples(X)
     if samples is None and groups is not None:
         matrix = as_matrix(X, spec)
-        check_matrix(matrix.data)
-        return match_layouts(cut(matrix, groups), layouts)
+        if _is_matched_by_name(matrix, layouts, groups, is_anndata(X)):
+            views = [replace(matrix, name=layout.name) for layout in layouts]
+            samples = from_matrix(matrix, views)
+        else:
+            check_matrix(matrix.data)
+            samples = cut(matrix, groups)
     samples = pair_by_position([X]) if samples is None else samples
-    return match_layouts(check_values(samples), layouts)
+    return mark_missing(match_layouts(samples, layouts))
 
 
 def as_samples(X: Any) -> Samples | None:
@@ -85,7 +94,32 @@ def as_samples(X: Any) -> Samples | None:
     return pair_by_position(X)
 
 
+def _is_matched_by_name(
+    matrix: View, layouts: list[Layout], groups: ColumnGroups, is_annotated: bool
+) -> bool:
+    """Whether each view picks its columns from the matrix by name, rather than by position."""
+    given = matrix.columns
+    if not given or not all(layout.columns for layout in layouts):
+        return False
+    fitted = {
+        int(position): column
+        for layout in layouts
+        for position, column in zip(
+            np.delete(groups[layout.name], layout.dropped), layout.columns or (), strict=True
+        )
+    }
+    is_in_place = all(given[i : i + 1] == (column,) for i, column in fitted.items())
+    if is_numbered(given) or (is_in_place and len(set(given)) < len(given)):
+        return False
+    if is_annotated:
+        return True
+    # scikit-learn demands its own errors for a frame that is reordered, or lacks many columns.
+    in_order = [fitted.get(i, "") for i in range(len(fitted))]
+    is_reordered = not is_in_place and sorted(given) == sorted(in_order)
+    return not is_reordered and all(has_enough(given, layout.columns or ()) for layout in layouts)
+
+
 def _has_rows(item: Any) -> bool:
     if isinstance(item, list | tuple):
         return len(item) > 0 and np.ndim(item[0]) > 0
-    return len(getattr(item, "shape", ())) > 1
+    return is_series(item) or len(getattr(item, "shape", ())) > 1

@@ -31,6 +31,12 @@ class Samples:
         """The same samples, with other views."""
         return replace(self, views=tuple(views))
 
+    def describe(self, rows: Any) -> str:
+        """Name the first few of these rows, for a message."""
+        return ", ".join(
+            f"row {i}" if self.ids is None else f"row {i} (id {self.ids[i]})" for i in rows[:5]
+        )
+
     def __len__(self) -> int:
         return len(self.views[0])
 

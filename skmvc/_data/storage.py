@@ -1,4 +1,4 @@
-"""One view and the container behind it: the only file that knows how rows are stored."""
+"""One view: a lazy choice of rows and columns from a container, read whole or in blocks."""
 
 import math
 from collections.abc import Iterator
@@ -6,11 +6,16 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import torch
 from scipy import sparse
 
+from . import frames
+from .cells import WORDS
+from .containers import LazySparse, as_container, is_anndata, main_matrix
+from .frames import is_frame, is_pandas
+
 _BLOCK_CELLS = 2**21  # 16 MB in float64: little memory, yet enough to outweigh a read's overhead
-_MIN_BLOCK_ROWS = 64  # or a very wide sparse view would be read a row at a time
+_MIN_BLOCK_ROWS = 64  # or a very wide view would be read a row at a time
+_MIN_SPARSE_ROW_CELLS = 128  # however empty a row is, its projection will be about this wide
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,8 +23,9 @@ class View:
     """A named array, frame, sparse matrix or on-disk array, and a lazy selection from it.
 
     ``rows[i]`` is the row of ``data`` that describes sample ``i``, or -1 where the sample lacks
-    this view. ``subset`` picks columns of ``data``, and ``columns`` names the ones picked. A table
-    that is not all numbers has ``types``: "number", "date", "category" or "text" for each column.
+    this view. ``subset`` picks columns of ``data``, with -1 for a column of gaps, and ``columns``
+    names the ones picked. A table that is not all numbers has ``types``: "number", "date",
+    "category" or "text" for each column.
     """
 
     name: str
@@ -28,39 +34,41 @@ class View:
     columns: tuple[str, ...] | None = None
     subset: np.ndarray | None = None
     types: tuple[str, ...] | None = None
+    dropped: tuple[int, ...] = ()  # where the id columns were, among the columns as given
+    index: Any = None  # the pandas index that the data came with
 
     @classmethod
     def wrap(cls, name: str, data: Any) -> Self:
-        if isinstance(data, torch.Tensor):
-            data = _from_torch(data)
-        if sparse.issparse(data):
-            data = sparse.csr_array(data)
-        elif isinstance(data, np.ma.MaskedArray):
-            data = np.ma.filled(data.astype(np.float64), np.nan)
-        elif isinstance(data, np.matrix) or not hasattr(data, "shape"):
-            try:
-                data = np.asarray(data)
-            except ValueError as error:
-                raise ValueError(f"View {name!r} has rows of unequal length. Pad them.") from error
-        if not data.shape:
-            raise ValueError(f"View {name!r} must be an array or frame with a row per sample.")
-        return cls(name, data, np.arange(data.shape[0]), column_names(data))
+        if is_anndata(data):
+            matrix = main_matrix(data)
+            if matrix is None:
+                raise ValueError(
+                    f"View {name!r} is an AnnData with no values in X. Pass an entry of its layers "
+                    "or obsm, or leave it out."
+                )
+            columns = tuple(map(str, data.var_names))
+            return replace(cls.wrap(name, matrix), columns=columns, index=data.obs_names)
+        data = as_container(name, data)
+        labels = frames.column_labels(data)
+        return cls(
+            name,
+            data,
+            np.arange(_shape(data)[0]),
+            None if labels is None else tuple(map(str, labels)),
+            index=data.index if is_pandas(data) else None,
+        )
 
     @property
     def present(self) -> np.ndarray:
         return self.rows >= 0
 
     @property
-    def index(self) -> np.ndarray | None:
-        return self.data.index.to_numpy() if is_pandas(self.data) else None
-
-    @property
     def is_sparse(self) -> bool:
-        return sparse.issparse(self.data)
+        return sparse.issparse(self.data) or isinstance(self.data, LazySparse)
 
     @property
     def sample_shape(self) -> tuple[int, ...]:
-        return tuple(map(int, self.data.shape[1:])) if self.subset is None else self.subset.shape
+        return _shape(self.data)[1:] if self.subset is None else self.subset.shape
 
     @property
     def width(self) -> int:
@@ -84,33 +92,70 @@ class View:
         """Pick columns."""
         columns = self.columns and tuple(self.columns[i] for i in positions)
         if is_frame(self.data):
-            picked = positions.tolist()
-            data = self.data.iloc[:, picked] if is_pandas(self.data) else self.data[:, picked]
-            return replace(self, data=data, columns=columns)
+            return replace(self, data=frames.take_columns(self.data, positions), columns=columns)
+        types = self.types and tuple(self.types[i] for i in positions)
         subset = positions if self.subset is None else self.subset[positions]
-        return replace(self, subset=subset, columns=columns)
+        return replace(self, subset=subset, columns=columns, types=types)
+
+    def widen(self, columns: tuple[str, ...], types: tuple[str, ...] | None = None) -> Self:
+        """The view with these columns, which include its own. The others hold only gaps."""
+        if is_frame(self.data):
+            return replace(self, data=frames.add_null_columns(self.data, columns), columns=columns)
+        own = np.arange(self.width) if self.subset is None else self.subset
+        position = dict(zip(self.columns or (), own, strict=True))
+        subset = np.array([position.get(column, -1) for column in columns])
+        return replace(self, subset=subset, columns=columns, types=types)
 
     def read(self) -> Any:
         """Load the samples that are present, as a frame, a sparse matrix or a NumPy array."""
         rows = self.rows[self.present]
         if is_frame(self.data):
-            return self.data.iloc[rows] if is_pandas(self.data) else self.data[rows]
-        if len(rows) and np.all(np.diff(rows) == 1):
-            block = self.data[rows[0] : rows[-1] + 1]
-        elif isinstance(self.data, np.ndarray) or self.is_sparse:
+            return frames.take_rows(self.data, rows)
+        if _is_run(rows):
+            block = self.data[int(rows[0]) : int(rows[-1]) + 1]
+        elif isinstance(self.data, np.ndarray) or sparse.issparse(self.data):
             block = self.data[rows]
         else:
             block = _read_from_disk(self.data, rows)
         block = block if sparse.issparse(block) else np.asarray(block)
-        return block if self.subset is None else block[:, self.subset]
+        return block if self.subset is None else _pick(block, self.subset, self.types)
 
-    def blocks(self) -> Iterator[tuple[np.ndarray, Any]]:
-        """Load the samples that are present a few megabytes at a time, with their positions."""
+    def blocks(self, *, dense: bool = False) -> Iterator[tuple[np.ndarray, Any]]:
+        """Load the samples that are present a few megabytes at a time, with their positions.
+
+        Sparse blocks are sized by their stored values, unless the caller will make them ``dense``.
+        """
         samples = np.flatnonzero(self.present)
-        size = max(_MIN_BLOCK_ROWS, _BLOCK_CELLS // max(1, self.width))
+        cells = max(self.width, _row_cells(self.data)) if dense else _row_cells(self.data)
+        if self.subset is not None:
+            cells += np.count_nonzero(self.subset < 0)
+        size = max(_MIN_BLOCK_ROWS, _BLOCK_CELLS // cells)
         for start in range(0, len(samples), size):
             chosen = samples[start : start + size]
             yield chosen, self.take(chosen).read()
+
+
+def stack_rows(blocks: list[Any]) -> Any:
+    if sparse.issparse(blocks[0]):
+        return sparse.csr_array(sparse.vstack(blocks))
+    return np.concatenate(blocks)
+
+
+def _shape(data: Any) -> tuple[int, ...]:
+    return tuple(map(int, frames.frame_shape(data) if is_frame(data) else data.shape))
+
+
+def _is_run(positions: np.ndarray) -> bool:
+    return bool(len(positions) and np.all(np.diff(positions) == 1))
+
+
+def _row_cells(data: Any) -> int:
+    """How many values a row takes in memory, on average."""
+    n_rows, *sample_shape = _shape(data)
+    width = max(1, math.prod(sample_shape))
+    if not sparse.issparse(data) and not isinstance(data, LazySparse):
+        return width
+    return min(width, max(_MIN_SPARSE_ROW_CELLS, int(data.nnz / max(1, n_rows))))
 
 
 def _read_from_disk(data: Any, rows: np.ndarray) -> Any:
@@ -118,7 +163,7 @@ def _read_from_disk(data: Any, rows: np.ndarray) -> Any:
     if not len(rows):
         return data[:0]
     wanted, inverse = np.unique(rows, return_inverse=True)
-    span = max(1, _BLOCK_CELLS // max(1, math.prod(data.shape[1:])))
+    span = max(1, _BLOCK_CELLS // _row_cells(data))
     groups = np.split(wanted, np.flatnonzero(np.diff(wanted // span)) + 1)
     parts = []
     for group in groups:
@@ -128,31 +173,16 @@ def _read_from_disk(data: Any, rows: np.ndarray) -> Any:
     return stack_rows(parts)[inverse]
 
 
-def _from_torch(tensor: torch.Tensor) -> Any:
-    tensor = tensor.detach().cpu()
-    if tensor.dtype == torch.bfloat16:  # which NumPy lacks
-        tensor = tensor.float()
-    if tensor.layout == torch.strided:
-        return tensor.numpy()
-    entries = tensor.to_sparse_coo().coalesce()
-    where = tuple(entries.indices().numpy())
-    return sparse.coo_array((entries.values().numpy(), where), shape=tuple(tensor.shape))
-
-
-def stack_rows(blocks: list[Any]) -> Any:
-    if sparse.issparse(blocks[0]):
-        return sparse.csr_array(sparse.vstack(blocks))
-    return np.concatenate(blocks)
-
-
-def is_pandas(data: Any) -> bool:
-    return hasattr(data, "iloc")
-
-
-def is_frame(data: Any) -> bool:
-    """Whether this is a pandas or polars DataFrame or Series."""
-    return hasattr(data, "to_numpy")
-
-
-def column_names(data: Any) -> tuple[str, ...] | None:
-    return tuple(map(str, data.columns)) if hasattr(data, "columns") else None
+def _pick(block: Any, subset: np.ndarray, types: tuple[str, ...] | None) -> Any:
+    absent = subset < 0
+    if not absent.any():
+        return block[:, subset[0] : subset[-1] + 1] if _is_run(subset) else block[:, subset]
+    dtype = np.result_type(block.dtype, np.float32)
+    if sparse.issparse(block):
+        gaps = sparse.csr_array(np.full((block.shape[0], 1), np.nan, dtype))
+        return sparse.csr_array(sparse.hstack([block, gaps], format="csr", dtype=dtype))[:, subset]
+    block = block[:, subset].astype(dtype, copy=False)
+    block[:, absent] = np.nan
+    if types:
+        block[:, absent & np.isin(types, WORDS)] = None
+    return block

@@ -1,22 +1,34 @@
-"""Checking views' values: that they are numbers, which rows are missing, and that enough remain."""
+"""Checking views' values: their form, which rows are missing, and that enough remain."""
 
-from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from .cells import WORDS, is_gap, iter_columns
+from .frames import is_frame
 from .samples import Samples
-from .storage import View, is_frame, is_pandas
+from .storage import View
+from .tables import is_table, read_new_table
 
 _MAX_CHANNELS = 4  # RGBA; a last axis no longer than this is more likely colour than width
 
 
-def check_values(samples: Samples) -> Samples:
-    """The same views as numbers, with all-NaN rows marked missing; or an error saying where."""
-    views = [_mark_missing(_numeric(view), samples) for view in samples.views]
+def read_values(samples: Samples) -> Samples:
+    """The samples for a fit: tables typed, and all-NaN rows missing; or an error saying where."""
+    views = []
+    for view in samples.views:
+        if view.present.any():
+            check_form(view)
+            view = read_new_table(view, samples) if is_table(view) else view
+        views.append(view)
+    return mark_missing(samples.with_views(views))
+
+
+def mark_missing(samples: Samples) -> Samples:
+    """Mark the rows that hold only gaps as missing, and refuse infinity and empty samples."""
+    views = [_without_empty_rows(view, samples) for view in samples.views]
     if not len(samples):
         raise ValueError(f"Views {samples.names} have 0 samples. Pass at least one row.")
     checked = samples.with_views(views)
@@ -24,7 +36,7 @@ def check_values(samples: Samples) -> Samples:
     if len(empty):
         raise ValueError(
             f"{len(empty)} sample(s) have no view, being masked or all NaN in each of "
-            f"{samples.names}: {_describe(empty, samples)}. Drop them."
+            f"{samples.names}: {samples.describe(empty)}. Drop them."
         )
     return checked
 
@@ -51,101 +63,79 @@ def check_trainable(samples: Samples, n_clusters: int) -> None:
         )
 
 
-def _numeric(view: View) -> View:
-    if not view.present.any():
-        return view
+def check_form(view: View) -> None:
+    """Refuse a view that is neither a table nor an array of real numbers."""
     name, shape = view.name, view.sample_shape
+    if not view.width:
+        raise ValueError(
+            f"View {name!r} is empty: it has 0 feature(s). Leave it out, or if it came from a "
+            "file, read that with the right sep=."
+        )
+    if is_table(view):
+        return
     if not 1 <= len(shape) <= 3:
         raise ValueError(
             f"View {name!r} has {len(shape) + 1} dimension(s). Reshape it to (n_samples, "
-            "n_features), (n_samples, height, width) or (n_samples, channels, height, width); "
-            "turn text into numbers with PerView."
+            "n_features), (n_samples, height, width) or (n_samples, channels, height, width)."
         )
-    if not view.width:
-        raise ValueError(f"View {name!r} is empty: it has 0 feature(s). Leave it out.")
     if len(shape) == 3 and shape[2] <= _MAX_CHANNELS < shape[0]:
         raise ValueError(
             f"View {name!r} has images of shape {shape}, which look channels-last. Put the "
             "channels first: np.moveaxis(view, -1, 1)."
         )
-    if is_frame(view.data):
-        return replace(view, data=_frame_values(name, view.data))
-    dtype = np.dtype(view.data.dtype)
-    if dtype.kind in "biuf":
-        return view
-    if dtype.kind == "O":
-        values = view.read()
-        if all(value is None or isinstance(value, Real | np.bool_) for value in values.flat):
-            numbers = replace(view, data=values.astype(np.float64), subset=None)
-            return numbers.spread_over(view.present)
-    raise ValueError(
-        f"View {name!r} must hold real numbers, but has dtype {dtype}. Convert it, or encode "
-        "text with PerView."
-    )
-
-
-def _frame_values(name: str, frame: Any) -> Any:
-    if "Unnamed: 0" in frame.columns:
+    if np.dtype(view.data.dtype).kind not in "biuf":
         raise ValueError(
-            f"View {name!r} has a column 'Unnamed: 0', which is a saved index and no feature. "
-            "Read the file with index_col=0."
+            f"View {name!r} must hold real numbers, but has dtype {view.data.dtype}. Convert it."
         )
-    for i, (column, dtype) in enumerate(zip(frame.columns, frame.dtypes, strict=True)):
-        if str(column).startswith("Unnamed: ") and is_pandas(frame) and not frame[column].count():
-            raise ValueError(
-                f"View {name!r} has an empty column {column!r}, such as a separator at the end of "
-                "each line leaves. Drop it with .dropna(axis=1, how='all')."
-            )
-        if is_pandas(frame):
-            numeric = dtype.kind in "biuf" or (
-                dtype == "object"
-                and all(isinstance(value, Real | np.bool_) for value in frame.iloc[:, i].dropna())
-            )
-        else:
-            numeric = dtype.is_numeric() or dtype.to_python() in (bool, type(None))
-        if not numeric:
-            raise ValueError(
-                f"View {name!r} has a column that is not numeric: {column!r}, of dtype {dtype}. "
-                "If it holds sample ids, make it the index or use Views.join(..., on=column). If "
-                "it holds numbers, read the file with the right sep=, decimal= and na_values=. "
-                "Otherwise encode it or drop it."
-            )
-    if not is_pandas(frame):
-        return frame.cast(dict.fromkeys(frame.columns, float)).to_numpy()
-    if hasattr(frame, "sparse") and all(dtype.fill_value == 0 for dtype in frame.dtypes):
-        return sparse.csr_array(frame.sparse.to_coo())
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in frame.dtypes):
-        return frame.to_numpy()
-    return frame.astype(object).where(frame.notna(), np.nan).to_numpy(dtype=np.float64)
 
 
-def _mark_missing(view: View, samples: Samples) -> View:
-    if not view.present.any() or view.data.dtype.kind != "f":
+def empty_rows(block: Any) -> np.ndarray:
+    """Which rows of a frame, sparse matrix or array of any dtype hold only gaps."""
+    if sparse.issparse(block):
+        before = np.concatenate([[0], np.cumsum(np.isnan(block.data))])
+        return np.diff(before[block.indptr]) == block.shape[1]
+    if is_frame(block):
+        columns: Any = (column.values for column in iter_columns("", block, None))
+    else:
+        block = block.reshape(len(block), -1)
+        columns = block.T
+    empty = np.ones(len(block), dtype=bool)
+    for values in columns:  # seldom more than the first few
+        cells = values[empty]
+        empty[empty] = np.isnan(cells) if cells.dtype.kind in "biufmM" else [*map(is_gap, cells)]
+        if not empty.any():
+            break
+        if isinstance(block, np.ndarray) and block.dtype.kind == "f":
+            empty[empty] = np.isnan(block[empty]).all(axis=1)
+            break
+    return empty
+
+
+def _without_empty_rows(view: View, samples: Samples) -> View:
+    if not view.present.any() or np.dtype(view.data.dtype).kind not in "fO":
         return view
     present = view.present
     for positions, block in view.blocks():
-        if np.isfinite(block.data if sparse.issparse(block) else block).all():
+        numbers = block
+        if view.types:
+            numbers = np.where(np.isin(view.types, WORDS), np.nan, block).astype(np.float64)
+        values = numbers.data if sparse.issparse(numbers) else numbers
+        if np.isfinite(values).all():
             continue
-        block = block.toarray() if sparse.issparse(block) else block.reshape(len(block), -1)
-        missing = np.isnan(block).all(axis=1)
-        present[positions[missing]] = False
-        rows, columns = np.nonzero(~np.isfinite(block) & ~missing[:, None])
-        if not len(rows):
-            continue
-        column = view.columns[columns[0]] if view.columns else int(columns[0])
-        where = f"{_describe(positions[rows[:1]], samples)}, column {column!r}"
-        if np.isinf(block[rows[0], columns[0]]):
+        if np.isinf(values).any():
+            row, column = _first_infinity(numbers)
             raise ValueError(
-                f"View {view.name!r} contains infinity, first at {where}. Replace or clip it."
+                f"View {view.name!r} contains infinity, first at "
+                f"{samples.describe(positions[[row]])}, column "
+                f"{view.columns[column] if view.columns else column!r}. Replace or clip it."
             )
-        raise ValueError(
-            f"View {view.name!r} has scattered NaN cells, first at {where}. Only a row that is "
-            "all NaN counts as a missing view; fill single cells with PerView(SimpleImputer())."
-        )
+        present[positions[empty_rows(block)]] = False
     return view.keep(present)
 
 
-def _describe(rows: np.ndarray, samples: Samples) -> str:
-    return ", ".join(
-        f"row {i}" if samples.ids is None else f"row {i} (id {samples.ids[i]})" for i in rows[:5]
-    )
+def _first_infinity(block: Any) -> tuple[int, int]:
+    if sparse.issparse(block):
+        entries = block.tocoo()
+        first = np.isinf(entries.data).argmax()
+        return int(entries.row[first]), int(entries.col[first])
+    return divmod(int(np.isinf(block).argmax()), block[0].size)

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from . import assembly
+from . import annotated, assembly
+from .frames import is_frame, is_pandas
 from .samples import Samples
-from .storage import is_frame, is_pandas
 
 _V = TypeVar("_V", bound="Views")
 
@@ -26,11 +26,16 @@ class Views:
     ----------
     views : list, tuple or dict
         One entry for each view, samples first: NumPy arrays and memmaps, SciPy sparse matrices,
-        pandas or polars frames, torch tensors, or h5py, zarr and Dask arrays. A dict names them;
-        otherwise they are ``"view0"``, ``"view1"`` and so on. ``None`` stands for a view that no
-        sample has. pandas frames must have the same index.
+        pandas, polars or Arrow tables and series, lists of strings, AnnData objects, torch
+        tensors, or h5py, zarr and Dask arrays. A dict names them; otherwise they are ``"view0"``,
+        ``"view1"`` and so on. ``None`` stands for a view that no sample has. pandas and AnnData
+        views must have the same index.
     mask : array-like of shape (n_samples, n_views), optional
         True where a sample **has** the view. A row that is all NaN is missing too.
+    batch : array-like of shape (n_samples,) or str, optional
+        A label for each sample (donor, site, run) whose effect is unwanted. A pandas Series is
+        aligned by its index if the views have ids. A string names a column of the frames, which
+        is then no feature, or of an AnnData's ``obs``.
 
     Examples
     --------
@@ -44,9 +49,13 @@ class Views:
     """
 
     def __init__(
-        self, views: Sequence[Any] | Mapping[Any, Any], *, mask: ArrayLike | None = None
+        self,
+        views: Sequence[Any] | Mapping[Any, Any],
+        *,
+        mask: ArrayLike | None = None,
+        batch: ArrayLike | str | None = None,
     ) -> None:
-        self._samples = assembly.pair_by_position(views, mask)
+        self._samples = assembly.pair_by_position(views, mask, batch)
 
     @classmethod
     def join(
@@ -55,43 +64,58 @@ class Views:
         *,
         how: str = "inner",
         on: str | None = None,
+        batch: ArrayLike | str | None = None,
     ) -> Self:
         """Pair the rows of frames by sample id.
 
         Parameters
         ----------
-        views : list, tuple or dict of DataFrames
+        views : list, tuple or dict of DataFrames, Series or AnnData objects
             The views, each with its rows in any order.
         how : {"inner", "outer"}, default="inner"
             Keep the samples that are in every view, or keep all and mark views as missing.
         on : str, optional
-            The column that holds the ids. By default, the pandas index.
+            The column that holds the ids. By default, the pandas index. Space around an id is
+            ignored.
+        batch : pandas.Series or str, optional
+            Each sample's batch: a Series indexed by id, or the name of a column in any of the
+            frames, which is then no feature.
 
         Returns
         -------
         Views
             Samples in order of first appearance; see :attr:`ids`.
         """
-        return _holding(cls, assembly.pair_by_id(views, how, on))
+        return _holding(cls, assembly.pair_by_id(views, how, on, batch))
 
     @classmethod
-    def from_mudata(cls, mdata: Any, views: Sequence[str] | None = None) -> Self:
+    def from_mudata(
+        cls,
+        mdata: Any,
+        views: str | Sequence[str] | None = None,
+        *,
+        batch: ArrayLike | str | None = None,
+    ) -> Self:
         """Take the views from a MuData object, in the order of ``mdata.obs_names``.
 
         Parameters
         ----------
         mdata : mudata.MuData
             The data. A cell that lacks a modality gets a missing view.
-        views : list of str, optional
+        views : str or list of str, optional
             Each is a modality, for its ``X``, or ``"modality:key"``, for an entry of its ``obsm``
-            or ``layers``. By default, every modality's ``X``.
+            or ``layers``. ``"modality:obsm:key"`` and ``"modality:layers:key"`` say which. By
+            default, the ``X`` of every modality that has one.
+        batch : str or array-like of shape (n_samples,), optional
+            Each cell's batch: the name of a column of ``mdata.obs`` or of the modalities' ``obs``,
+            or the labels themselves.
 
         Returns
         -------
         Views
             One sample for each row of ``mdata.obs``, so labels can be assigned to a column of it.
         """
-        return _holding(cls, assembly.from_mudata(mdata, views))
+        return _holding(cls, annotated.from_mudata(mdata, views, batch))
 
     @property
     def names(self) -> list[str]:
@@ -102,6 +126,11 @@ class Views:
     def ids(self) -> np.ndarray | None:
         """The samples' ids, where the data came with any."""
         return self._samples.ids
+
+    @property
+    def batch(self) -> np.ndarray | None:
+        """Each sample's batch, if batches were given."""
+        return self._samples.batch
 
     @property
     def mask(self) -> np.ndarray:
@@ -137,7 +166,7 @@ class Views:
         if is_pandas(data):
             frame = data.set_axis(np.flatnonzero(present)).reindex(range(len(self)))
             return frame if self.ids is None else frame.set_axis(self.ids)
-        data = data.to_numpy() if is_frame(data) else data
+        data = np.asarray(data) if is_frame(data) else data
         dtype = np.result_type(data, np.float32) if data.dtype.kind in "biuf" else object
         filled = np.full((len(self), *view.sample_shape), np.nan, dtype=dtype)
         filled[present] = data

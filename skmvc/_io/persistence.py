@@ -166,7 +166,8 @@ def _restore(tree: dict[str, Any], autoencoder: Any) -> SDMVCClustering:
 
 def _restore_view(saved: dict[str, Any], supplied: Any) -> ViewModel:
     name, shape, columns = (saved["layout"][key] for key in ("name", "shape", "columns"))
-    layout = Layout(name, tuple(shape), columns and tuple(columns))
+    types, dropped = saved["layout"].get("types"), tuple(saved["layout"].get("dropped", ()))
+    layout = Layout(name, tuple(shape), columns and tuple(columns), types and tuple(types), dropped)
     projector = _restore_scaler(saved["projector"], layout)
     scaler = _restore_scaler(saved["scaler"], layout) if saved["scaler"] else projector
     factory = decode(saved["factory"]) or supplied

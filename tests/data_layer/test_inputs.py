@@ -1,4 +1,3 @@
-import io
 import tracemalloc
 
 import anndata
@@ -172,18 +171,11 @@ def spoil(view, value):
     [
         (lambda x: x[:-1], "'view0' has 150, 'view1' has 149.*Transpose"),
         (lambda x: spoil(x, np.inf), "'view1' contains infinity, first at row 3, column 2"),
-        (lambda x: spoil(x, np.nan), r"'view1' has scattered NaN.*row 3.*PerView\(SimpleImputer"),
-        (lambda x: sparse.csr_array(spoil(x, np.nan)), "'view1' has scattered NaN.*row 3"),
+        (lambda x: sparse.csr_array(spoil(x, -np.inf)), "'view1'.*infinity.*row 3, column 2"),
         (lambda x: x[:, :0], "'view1' is empty"),
         (lambda x: x[:, 0], "'view1' has 1 dimension"),
-        (lambda x: x.astype(str), "'view1' must hold real numbers"),
         (lambda x: x * 1j, "'view1' must hold real numbers"),
         (lambda x: np.ones((150, 8, 8, 3)), "'view1'.*channels-last"),
-        (lambda x: pd.DataFrame(x).assign(id="007"), "'view1'.*not numeric: 'id'"),
-        (lambda x: pl.DataFrame(x).with_columns(dose=pl.lit("1,5")), "'dose'.*decimal="),
-        (lambda x: pd.DataFrame(x).assign(site=pd.Categorical([1, 2] * 75)), "'site'"),
-        (lambda x: pd.read_csv(io.StringIO(pd.DataFrame(x).to_csv())), "index_col=0"),
-        (lambda x: pd.read_csv(io.StringIO("a,b,\n" + "1,2,\n" * 150)), "'view1'.*empty column"),
         (lambda x: pd.DataFrame(x, index=[5, *range(1, 150)]), r"'view1' has duplicate.*\[5\]"),
     ],
 )
@@ -230,8 +222,6 @@ def test_views_and_columns_are_matched_by_name(data):
         "rna": pl.DataFrame(named["rna"].to_dict("list")),
     }
     assert_array_equal(model.transform(shuffled), model.transform(named))
-    with pytest.raises(ValueError, match=r"'rna'.*lacks \['rna0'\] and adds \['x'\]"):
-        model.predict(named | {"rna": named["rna"].rename(columns={"rna0": "x"})})
 
 
 def test_numbered_columns_are_matched_too(model, data):

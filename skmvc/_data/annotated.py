@@ -1,0 +1,93 @@
+"""Taking views and batches from a MuData object."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from .assembly import join_views
+from .containers import main_matrix
+from .ids import join_ids
+from .labels import merge_batches, with_batch
+from .samples import Samples
+from .storage import View
+
+_STORES = ("layers", "obsm")
+
+
+def from_mudata(mdata: Any, views: str | Sequence[str] | None = None, batch: Any = None) -> Samples:
+    names = _filled(mdata) if views is None else [views] if isinstance(views, str) else views
+    if not len(names):
+        raise ValueError(f"There are no views. Give from_mudata some of {list(_choices(mdata))}.")
+    chosen = [_view(mdata, name) for name in names]
+    ids = {view.name: list(view.index) for view in chosen}
+    samples = join_views(chosen, ids, "outer", order=list(mdata.obs_names))
+    return with_batch(samples, _batch(mdata, batch, samples) if isinstance(batch, str) else batch)
+
+
+def _filled(mdata: Any) -> list[str]:
+    empty = [name for name, modality in mdata.mod.items() if main_matrix(modality) is None]
+    if empty:
+        warnings.warn(
+            f"The modalities {empty} have no values in X, and are left out. Choose the views with "
+            "Views.from_mudata(mdata, views=[...]).",
+            UserWarning,
+            stacklevel=2,
+        )
+    return [name for name in mdata.mod if name not in empty]
+
+
+def _choices(mdata: Any) -> dict[str, list[tuple[Any, str, str | None]]]:
+    """What each name may stand for: a modality, a store of it and a key there."""
+    choices: dict[str, list[tuple[Any, str, str | None]]] = {}
+    for name, modality in mdata.mod.items():
+        choices[name] = [(modality, "X", None)]
+        for store in _STORES:
+            for key in getattr(modality, store):
+                for spelling in (f"{name}:{key}", f"{name}:{store}:{key}"):
+                    choices.setdefault(spelling, []).append((modality, store, key))
+    return choices
+
+
+def _view(mdata: Any, name: str) -> View:
+    choices = _choices(mdata)
+    if name not in choices:
+        raise ValueError(f"The MuData has no {name!r}. Give from_mudata some of {list(choices)}.")
+    modality, store, key = choices[name][-1]
+    if len(choices[name]) > 1:
+        spellings = " or ".join(repr(f"{name.removesuffix(key or '')}{s}:{key}") for s in _STORES)
+        warnings.warn(
+            f"View {name!r} is both a layer and an entry of obsm, and is taken from obsm. Write "
+            f"{spellings} to choose.",
+            UserWarning,
+            stacklevel=2,
+        )
+    if key is None:
+        if main_matrix(modality) is None:
+            raise ValueError(
+                f"Modality {name!r} has no values in X. Give from_mudata others of {list(choices)}."
+            )
+        return View.wrap(name, modality)
+    view = View.wrap(name, getattr(modality, store)[key])
+    columns = tuple(map(str, modality.var_names)) if store == "layers" else view.columns
+    return replace(view, columns=columns, index=modality.obs_names)
+
+
+def _batch(mdata: Any, column: str, samples: Samples) -> Any:
+    """The column of ``mdata.obs``, or else that of the modalities, which may each lack cells."""
+    if column in mdata.obs:
+        return mdata.obs[column]
+    found = {
+        name: modality.obs[key]
+        for name, modality in mdata.mod.items()
+        if (key := column.removeprefix(f"{name}:")) in modality.obs
+    }
+    if not found:
+        tables = [mdata.obs, *(modality.obs for modality in mdata.mod.values())]
+        raise ValueError(
+            f"batch={column!r} is not a column of mdata.obs or of a modality's obs. Choose from "
+            f"{list(dict.fromkeys(label for table in tables for label in table))}."
+        )
+    ids = {name: list(series.index) for name, series in found.items()}
+    _, rows = join_ids(ids, "outer", list(mdata.obs_names))
+    return merge_batches(column, found, dict(zip(found, rows, strict=True)), samples)
