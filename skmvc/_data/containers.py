@@ -90,7 +90,8 @@ def _is_dask(data: Any) -> bool:
 
 
 def _from_dask(data: Any) -> Any:
-    if not hasattr(data._meta, "tocsr"):  # noqa: SLF001 (Dask's documented example of a chunk)
+    # Dask's own record of its chunks' type says NumPy for the formats that it cannot slice.
+    if data.ndim != 2 or not hasattr(data.blocks[0, 0].compute(), "tocsr"):
         return data
     return LazySparse(data.map_blocks(_as_csr, meta=sparse.csr_matrix((0, 0), dtype=data.dtype)))
 
