@@ -98,7 +98,10 @@ class PerView(TransformerMixin, BaseEstimator):
             fitted[view.name] = choice if choice == "passthrough" else clone(choice)
             results.append(_apply(fitted[view.name], "fit_transform", view, y))
         self.transformers_ = fitted
-        self._columns = [view.columns for view in samples.views]
+        # The columns of a view that passes through are for the next step to match.
+        self._columns = [
+            None if fitted[view.name] == "passthrough" else view.columns for view in samples.views
+        ]
         return wrap(samples.with_views(results))
 
     def transform(self, X: Any) -> Views:

@@ -132,6 +132,25 @@ def test_damaged_files(read, tmp_path):
             load_mat(path)
 
 
+@pytest.mark.parametrize("compressed", [False, True])
+@pytest.mark.parametrize("stray", [b"\n", bytes(64), b"</body></html>\r\n"])
+def test_stray_bytes_after_the_last_variable(tmp_path, compressed, stray):
+    path = tmp_path / "data.mat"
+    io.savemat(path, {"X": cell(A, B), "Y": Y}, do_compression=compressed)
+    path.write_bytes(path.read_bytes() + stray)
+    with pytest.warns(UserWarning, match=f"has {len(stray)} byte"):
+        views, labels = load_mat(path)
+    assert_array_equal(views.view(1), B)
+    assert_array_equal(labels, CLASSES)
+
+
+def test_a_git_lfs_pointer_is_recognised(tmp_path):
+    path = tmp_path / "data.mat"
+    path.write_text(f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9\n")
+    with pytest.raises(ValueError, match="Git LFS pointer.*git lfs pull"):
+        load_mat(path)
+
+
 @pytest.mark.parametrize(
     ("name", "n_samples", "widths"),
     [

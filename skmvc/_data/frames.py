@@ -85,6 +85,20 @@ def series_values(series: nw.Series) -> np.ndarray:
     return values
 
 
+def as_numbers(frame: Any) -> np.ndarray | None:
+    """A table of integers and floats as one array, with NaN for nulls; None for any other."""
+    if not is_pandas(frame):
+        table = nw.from_native(frame)
+        is_numeric = all(d.is_integer() or d.is_float() for d in set(table.schema.values()))
+        return table.to_numpy() if is_numeric else None
+    dtypes = set(frame.dtypes)
+    if not all(dtype.kind in "iuf" for dtype in dtypes):
+        return None
+    if all(isinstance(dtype, np.dtype) for dtype in dtypes):
+        return frame.to_numpy()  # which need not copy
+    return frame.to_numpy(np.float64, na_value=np.nan)
+
+
 def is_categorical(series: nw.Series) -> bool:
     return series.dtype in (nw.Categorical, nw.Enum)
 

@@ -21,7 +21,7 @@ def align_labels(name: str, values: Any, samples: Samples) -> np.ndarray:
     if is_pandas(values) and samples.ids is not None:
         rows = _rows_by_id(name, values.index, samples.ids)
         if rows is not None:
-            labels = np.where(rows >= 0, labels[rows].astype(object), None)
+            labels = _take(labels, rows)
     if len(labels) != len(samples):
         raise ValueError(
             f"{name} needs one label for each of the {len(samples)} samples; got {len(labels)}."
@@ -50,7 +50,7 @@ def merge_batches(
     """One array from the batch columns of several views, given each sample's row in each."""
     merged = np.full(len(samples), None)
     for name, part in parts.items():
-        labels = np.append(_as_labels("batch", part).astype(object), np.array([None]))[rows[name]]
+        labels = _take(_as_labels("batch", part), rows[name])
         for i, (old, new) in enumerate(zip(merged, labels, strict=True)):
             if old is None:
                 merged[i] = new
@@ -68,7 +68,7 @@ def _as_labels(name: str, values: Any) -> np.ndarray:
         columns = [series_values(series) for series in iter_series(values)]
         labels = columns[0] if len(columns) == 1 else np.empty((len(values), len(columns)))
     elif isinstance(values, np.ma.MaskedArray):
-        labels = np.where(np.ma.getmaskarray(values), None, values.data.astype(object))
+        labels = np.array(values.tolist(), dtype=object)
     else:
         labels = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
     if labels.ndim != 1:
@@ -80,6 +80,11 @@ def _as_labels(name: str, values: Any) -> np.ndarray:
         return labels.copy()
     cells = map(spell, labels) if labels.dtype.kind in "mMS" else labels.tolist()
     return np.fromiter(map(_plain, cells), dtype=object, count=len(labels))
+
+
+def _take(labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The labels in these rows, as objects, with None for row -1."""
+    return np.append(labels.astype(object), np.array([None]))[rows]
 
 
 def _plain(label: Any) -> Any:

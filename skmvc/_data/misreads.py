@@ -58,6 +58,12 @@ def check_header(view: View) -> None:
                 f"View {view.name!r} has an empty column {column!r}, such as a separator at the "
                 "end of each line leaves. Drop it with .dropna(axis=1, how='all')."
             )
+    rest = (view.columns or ())[1:]
+    if len(rest) > 1 and all(column.startswith("Unnamed: ") for column in rest):
+        raise ValueError(
+            f"View {view.name!r} has the columns {rest[:2]} and so on, so the first line of its "
+            "file is a title and no header. Read the file with skiprows= or header=."
+        )
 
 
 def warn_of_totals(view: View, numbers: np.ndarray, words: list[Column], samples: Samples) -> None:

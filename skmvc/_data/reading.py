@@ -70,7 +70,8 @@ def read_as_fitted(
             views = [replace(matrix, name=layout.name) for layout in layouts]
             samples = from_matrix(matrix, views)
         else:
-            check_matrix(matrix.data)
+            # scikit-learn cannot count the one column of a vector of documents.
+            check_matrix(matrix.data if matrix.sample_shape else np.empty((1, 1)))
             samples = cut(matrix, groups)
     samples = pair_by_position([X]) if samples is None else samples
     return mark_missing(match_layouts(samples, layouts))
@@ -111,7 +112,7 @@ def _is_matched_by_name(
     is_in_place = all(given[i : i + 1] == (column,) for i, column in fitted.items())
     if is_numbered(given) or (is_in_place and len(set(given)) < len(given)):
         return False
-    if is_annotated:
+    if is_annotated or any(layout.dropped for layout in layouts):
         return True
     # scikit-learn demands its own errors for a frame that is reordered, or lacks many columns.
     in_order = [fitted.get(i, "") for i in range(len(fitted))]

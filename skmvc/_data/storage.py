@@ -128,7 +128,7 @@ class View:
         samples = np.flatnonzero(self.present)
         cells = max(self.width, _row_cells(self.data)) if dense else _row_cells(self.data)
         if self.subset is not None:
-            cells += np.count_nonzero(self.subset < 0)
+            cells += int(np.count_nonzero(self.subset < 0))
         size = max(_MIN_BLOCK_ROWS, _BLOCK_CELLS // cells)
         for start in range(0, len(samples), size):
             chosen = samples[start : start + size]

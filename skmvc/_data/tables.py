@@ -10,7 +10,7 @@ from scipy import sparse
 
 from .cells import WORDS, Column, UnreadableCell, iter_columns
 from .column_types import recognize_type
-from .frames import is_frame, is_pandas, is_series
+from .frames import as_numbers, is_frame, is_series
 from .id_numbers import find_id_numbers
 from .misreads import check_header, warn_of_totals
 from .samples import Samples
@@ -71,15 +71,12 @@ def read_known_table(view: View, types: tuple[str, ...] | None) -> View:
 
 
 def _as_matrix(frame: Any) -> Any:
-    """A pandas frame of plain or sparse numbers, which may be too wide to go through by column."""
-    if not is_pandas(frame) or is_series(frame):
+    """A frame of numbers as a matrix, at once: it may be too wide to go through by column."""
+    if not is_frame(frame) or is_series(frame):
         return None
-    dtypes = set(frame.dtypes)
-    if hasattr(frame, "sparse") and all(dtype.fill_value == 0 for dtype in dtypes):
+    if hasattr(frame, "sparse") and all(dtype.fill_value == 0 for dtype in frame.dtypes):
         return sparse.csr_array(frame.sparse.to_coo())
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes):
-        return frame.to_numpy()
-    return None
+    return as_numbers(frame)
 
 
 def _varies(numbers: np.ndarray, ids: list[int]) -> bool:

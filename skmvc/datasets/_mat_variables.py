@@ -1,25 +1,61 @@
 """The variables of a MATLAB file of any version, as matrices, text and lists of those."""
 
+import struct
+import warnings
 import zlib
+from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from scipy import io, sparse
+
+_LFS_POINTER = b"version https://git-lfs"
+_HEADER_BYTES = 128  # of a version 5 file; the last two give the byte order
+_TAG_BYTES = 8  # before each variable: its type and its size
+_VARIABLE_TYPES = (14, 15)  # plain and compressed
+_DAMAGE = (io.matlab.MatReadError, ValueError, TypeError, OSError, IndexError, zlib.error)
 
 
 def read_variables(path: Path) -> dict[str, Any]:
     """Cell arrays become lists, and a struct's fields become variables named ``struct.field``."""
     with path.open("rb") as file:
+        if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
+            raise ValueError(
+                f"{path} is a Git LFS pointer, not the data. Run `git lfs pull` in its "
+                "repository, or download the file itself."
+            )
         try:
-            if io.matlab.matfile_version(file)[0] == 2:
+            major = io.matlab.matfile_version(file)[0]
+            if major == 2:
                 variables = _read_hdf5(path)
             else:
-                loaded = io.loadmat(file).items()
+                loaded = io.loadmat(_without_stray_bytes(file, path) if major else file).items()
                 variables = {k: _from_scipy(v) for k, v in loaded if not k.startswith("__")}
-        except (io.matlab.MatReadError, ValueError, OSError, IndexError, zlib.error) as error:
+        except _DAMAGE as error:
             raise ValueError(f"{path} is not a whole MATLAB file: {error}") from error
     return _flatten(variables)
+
+
+def _without_stray_bytes(file: BinaryIO, path: Path) -> BinaryIO:
+    """A version 5 file up to the end of its last variable. SciPy fails on anything after it."""
+    order = "<" if file.read(_HEADER_BYTES).endswith(b"IM") else ">"
+    end = _HEADER_BYTES
+    while len(tag := file.read(_TAG_BYTES)) == _TAG_BYTES:
+        data_type, size = struct.unpack(f"{order}II", tag)
+        if data_type not in _VARIABLE_TYPES:
+            break
+        end = file.seek(end + _TAG_BYTES + size)
+    file.seek(0)
+    if not tag or end == _HEADER_BYTES:
+        return file
+    warnings.warn(
+        f"{path} has {path.stat().st_size - end} byte(s) after its last whole variable, which are "
+        "ignored. If a variable is missing, the file is damaged: copy it again.",
+        UserWarning,
+        stacklevel=4,
+    )
+    return BytesIO(file.read(end))
 
 
 def _flatten(variables: dict[str, Any]) -> dict[str, Any]:

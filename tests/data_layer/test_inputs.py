@@ -224,6 +224,15 @@ def test_views_and_columns_are_matched_by_name(data):
     assert_array_equal(model.transform(shuffled), model.transform(named))
 
 
+def test_one_frame_is_matched_by_name(data):
+    table = pd.concat(frames(data[0]).values(), axis=1)
+    model = quick(views=[12, 7]).fit(table)
+    wider = table.assign(note="extra").iloc[:, ::-1]
+    assert_array_equal(model.transform(wider), model.transform(table))
+    with pytest.raises(ValueError, match="yet now missing:\n- rna0"):
+        model.predict(table.iloc[:, 4:])
+
+
 def test_numbered_columns_are_matched_too(model, data):
     views = [pd.DataFrame(view) for view in data[0]]
     fitted = quick().fit(views)

@@ -189,6 +189,8 @@ def test_the_wrong_separator_is_named(separator, index_col):
 def test_made_up_columns_are_refused():
     with pytest.raises(ValueError, match="'t'.*index_col=0"):
         only_view(pd.read_csv(io.StringIO(pd.DataFrame(TABLE).to_csv())))
+    with pytest.raises(ValueError, match="'t'.*title.*skiprows="):
+        only_view(pd.read_csv(io.StringIO("Results,,,,,\n" + CSV)))
     with pytest.raises(ValueError, match="'t'.*empty column"):
         only_view(pd.read_csv(io.StringIO("a,b,\n" + "1,2,\n" * 5)))
 
@@ -267,6 +269,13 @@ def test_one_mixed_frame_is_cut_into_views(kind):
         assert (numbers.types, words.types) == (None, TYPES[2:])
         assert_array_equal(numbers.read(), EXPECTED[:, :2].astype(float))
         assert_same_cells(words.read(), EXPECTED[:, 2:])
+
+
+def test_one_frame_needs_no_id_at_predict():
+    table = pd.DataFrame(TABLE).assign(id=range(N))
+    with pytest.warns(UserWarning, match="id column"):
+        [view] = predicted(table, table.iloc[:, -2::-1]).views
+    assert_same_cells(view.read(), EXPECTED)
 
 
 def test_empty_rows_and_infinity_in_a_mixed_table():
