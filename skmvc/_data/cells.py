@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -51,7 +51,8 @@ class Column:
             return "booleans" if kind == "b" else "times" if kind in "mM" else "numbers"
         classes = {type(cell) for cell in self.values.tolist() if not is_gap(cell)}
         for cls in classes:
-            if not issubclass(cls, (str, bytes, *_NUMBERS, *_TIMES)) and cls.__name__ != "Period":
+            # Any other single value, such as an interval or a UUID, is read as it is spelt.
+            if issubclass(cls, Collection | complex) and not issubclass(cls, str | bytes):
                 raise TypeError(
                     f"{self} holds values of type {cls.__name__}, but each cell of the argument "
                     "must be a string, a real number or a date. Convert the column or drop it."

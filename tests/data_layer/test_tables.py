@@ -133,6 +133,7 @@ def test_times_are_days(kind, values):
         (["0", "1", "2", "3+"], "category"),
         (["2WD", "4WD"], "category"),
         (["18-25", "26-35"], "category"),
+        (pd.cut([1, 2, 9], 2), "category"),
         (["yes", "no", "unknown"], "category"),
         (["some college but no degree", "left school at sixteen"], "category"),
         ([f"{a} {b}" for a in VOCABULARY for b in VOCABULARY], "text"),
@@ -184,6 +185,11 @@ def test_the_wrong_separator_is_named(separator, index_col):
     for X_ in (frame, {"t": frame}):
         with pytest.raises(ValueError, match="not split.*sep="):
             fitted(X_)
+
+
+def test_cells_of_several_values_are_refused():
+    with pytest.raises(TypeError, match="'c' of view 't' holds values of type list"):
+        only_view(beside_numbers([[1, 2]]))
 
 
 def test_made_up_columns_are_refused():
