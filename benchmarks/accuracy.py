@@ -1,67 +1,183 @@
-"""Accuracy and time of the defaults, their start and the peers on the 15 data sets."""
+"""Accuracy and time of the defaults, their start and the peers, on three suites of data sets."""
 
 import argparse
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import peers
-from harness import HEADLINE, SETS, Log, load, scores, spread, timed, write_table
+from harness import (
+    BATCHED,
+    FIELD,
+    HELD_OUT,
+    RESULTS,
+    SETS,
+    SKEWED,
+    Log,
+    sample,
+    scores,
+    spread,
+    timed,
+    write_table,
+)
+from preparation import own_features, prepare, prepare_field
+from sklearn.metrics import adjusted_rand_score
 
 import skmvc
 
+
+class Suite(NamedTuple):
+    sets: list[str]
+    score: str  # the one that its summary gives
+    peers: list[str]
+    variants: list[str]  # shown beside the peers, but never counted as the best peer
+
+    @property
+    def methods(self):
+        return ["skmvc", *self.peers, *self.variants]
+
+
+OWN_FEATURES = {f"{peer} on skmvc's features": peer for peer in peers.GENERAL}
+SUITES = {
+    "benchmark": Suite(SETS, "acc", [*peers.GENERAL, *peers.MULTI_VIEW], [*OWN_FEATURES]),
+    "field": Suite(FIELD, "ari", [*peers.GENERAL, "WNN", "Leiden without K"], ["skmvc with batch"]),
+    "skewed": Suite(SKEWED, "ari", peers.GENERAL, []),
+}
+ONLY_ON = {"skmvc with batch": BATCHED, "WNN": peers.WNN_SETS}
+SEEDS = range(3)
+FAR_BEHIND = 0.08
 LOG = Log("accuracy")
-METHODS = ["skmvc", "start", *peers.PEERS]
+LABELS = RESULTS / "labels"  # not committed: they only carry a fit over to the next seed's
 
 
-def measure(data, method, seed):
-    views, classes = load(data, seed)
-    k = len(np.unique(classes))
-    if method == "skmvc":
-        model = skmvc.SDMVCClustering(k, random_state=seed)
-        result = timed(model.fit_predict, views)
-    elif method == "start":
-        # The shortest training there is: the start does not depend on what follows it.
-        model = skmvc.SDMVCClustering(k, max_iter=1, update_interval=1, random_state=seed)
-        result = timed(lambda: model.fit(views).init_labels_)
+def measure(data, method, seed, timing=True):
+    drawn = sample(data, seed)
+    k = len(np.unique(drawn.classes))
+    run = measure_skmvc if method.startswith("skmvc") else measure_peer
+    result = run(data, method, drawn, k, seed)
+    return {name: value for name, value in result.items() if timing or name != "seconds"}
+
+
+def measure_skmvc(data, method, drawn, k, seed):
+    views = drawn.views if method == "skmvc" else skmvc.Views(drawn.views, batch=drawn.batch)
+    model, seconds = timed(skmvc.SDMVCClustering(k, random_state=seed).fit, views)
+    result = scores(drawn.classes, model.labels_) | {"seconds": seconds}
+    result |= {f"start_{name}": v for name, v in scores(drawn.classes, model.init_labels_).items()}
+    if data not in SKEWED:  # there each seed draws other rows
+        result |= compare_seeds(f"{data} {method}", seed, model.labels_[np.argsort(drawn.rows)])
+    return result
+
+
+def compare_seeds(name, seed, labels):
+    """Keep these labels, in the file's order, and give their ARI with the previous seed's."""
+    LABELS.mkdir(exist_ok=True)
+    np.save(LABELS / f"{name} {seed}.npy", labels)
+    previous = LABELS / f"{name} {seed - 1}.npy"
+    return {"seed_ari": adjusted_rand_score(np.load(previous), labels)} if previous.exists() else {}
+
+
+def measure_peer(data, method, drawn, k, seed):
+    if method == "WNN":  # untimed, since the seeds share one graph
+        return scores(drawn.classes, peers.wnn(data, drawn.rows, k, seed))
+    if method in OWN_FEATURES:
+        views = own_features(drawn.views)
+    elif data in FIELD:
+        views = prepare_field(drawn.views)
     else:
-        result = peers.run(method, [peers.prepare(view) for view in views], k, seed)
+        views = [prepare(view) for view in drawn.views]
+    options = {"n_neighbors": peers.FIELD_NEIGHBOURS} if data in FIELD else {}
+    result = peers.run(OWN_FEATURES.get(method, method), views, k, seed, **options)
     if result is None:
         return {"timed_out": True}
-    return scores(classes, result[0]) | {"seconds": result[1]}
+    return scores(drawn.classes, result[0]) | {"seconds": result[1]}
+
+
+def values(field, data, method):
+    """A figure for each seed. The start's are recorded with the fit that it began."""
+    if method == "start":
+        field, method = f"start_{field}", "skmvc"
+    return LOG.values(field, data=data, method=method)
+
+
+def mean(field, data, method):
+    return np.mean(values(field, data, method) or np.nan)
+
+
+def write_scores(name, sets, methods, field):
+    """A row for each set, and a column for each method that has results."""
+    methods = [m for m in methods if any(values(field, data, m) for data in sets)]
+    digits = 1 if field == "seconds" else 3
+    rows = [[data, *(spread(values(field, data, m), digits) for m in methods)] for data in sets]
+    means = [np.mean([mean(field, data, m) for data in sets]) for m in methods]
+    write_table(
+        name, ["Data", *methods], [*rows, ["Mean", *(text(x, f".{digits}f") for x in means)]]
+    )
+
+
+def text(number, form=".3f"):
+    return "n/a" if np.isnan(number) else format(number, form)
+
+
+def summarize(sets, score):
+    """A column of the summary. A figure is n/a until every set has what it needs."""
+
+    def each(field, method):
+        return np.array([mean(field, data, method) for data in sets])
+
+    def best_peer(data):
+        suite = next(suite for suite in SUITES.values() if data in suite.sets)
+        return np.fmax.reduce([mean(score, data, peer) for peer in suite.peers])
+
+    ours, best = each(score, "skmvc"), np.array([best_peer(data) for data in sets])
+    behind = np.nan if np.isnan(best - ours).any() else np.sum(best - ours > FAR_BEHIND)
+    change = each("acc", "skmvc") - each("acc", "start")
+    return {
+        "Sets": len(sets),
+        "Score": score.upper(),
+        "Mean of skmvc": text(ours.mean()),
+        "Mean of its start": text(each(score, "start").mean()),
+        "Mean of the best peer on each set": text(best.mean()),
+        f"Sets more than {FAR_BEHIND} behind their best peer": text(behind, "d"),
+        "Mean change in ACC from the start to the trained model": text(change.mean(), "+.3f"),
+        "Worst change in ACC from the start to the trained model": text(change.min(), "+.3f"),
+        "Median ARI between two seeds' labels": text(np.median(each("seed_ari", "skmvc"))),
+    }
 
 
 def write_tables():
-    def mean(data, method):
-        return np.mean(LOG.values("acc", data=data, method=method) or np.nan)
+    ours, (benchmark, field, skewed) = ["skmvc", "start"], SUITES.values()
+    for name in ["acc", "nmi", "ari", "seconds"]:
+        write_scores(f"accuracy_{name}", SETS, ours + benchmark.peers, name)
+    write_scores("accuracy_own_features", SETS, ours + benchmark.variants, "acc")
+    write_scores("accuracy_field", FIELD, ours + field.variants + field.peers, "ari")
+    write_scores("accuracy_skewed", SKEWED, ours + skewed.peers, "ari")
 
-    for field, digits in [("acc", 3), ("nmi", 3), ("ari", 3), ("seconds", 1)]:
-        rows = [
-            [data, *(spread(LOG.values(field, data=data, method=m), digits) for m in METHODS)]
-            for data in SETS
-        ]
-        write_table(f"accuracy_{field}", ["Data", *METHODS], rows)
-    ours, start, *others = np.array([[mean(data, m) for data in SETS] for m in METHODS])
-    if np.isnan([ours, start, others[0]]).any():
-        return  # a summary of a partial run would mislead
-    best = np.nanmax(others, axis=0)
-    rows = [
-        ["Mean ACC of skmvc", f"{ours.mean():.3f}"],
-        ["Mean ACC of its start", f"{start.mean():.3f}"],
-        ["Mean ACC of the best peer on each set", f"{best.mean():.3f}"],
-        ["Sets where skmvc is ahead of every peer", np.sum(ours > best)],
-        ["Sets more than 0.05 behind their best peer", np.sum(ours < best - 0.05)],
-        ["Worst change from the start to the trained model", f"{np.min(ours - start):+.3f}"],
-    ]
-    write_table("accuracy_summary", ["Over the 15 sets", "Result"], rows)
+    columns = {name.capitalize(): summarize(s.sets, s.score) for name, s in SUITES.items()}
+    # These mix the two suites, so they take the score that suits uneven classes too.
+    columns["Benchmark and field"] = summarize(SETS + FIELD, "ari")
+    columns["Designed on"] = summarize([s for s in SETS + FIELD if s not in HELD_OUT], "ari")
+    columns["Held out"] = summarize(HELD_OUT, "ari")
+    rows = [[row, *(column[row] for column in columns.values())] for row in columns["Field"]]
+    write_table("accuracy_summary", ["", *columns], rows)
 
 
 def main():
+    methods = list(dict.fromkeys(m for suite in SUITES.values() for m in suite.methods))
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--methods", nargs="*", choices=METHODS, default=METHODS)
-    for method in filter(peers.installed, parser.parse_args().methods):
-        for data in SETS:
-            for seed in range(5 if data in HEADLINE and method not in peers.PEERS else 3):
-                if not LOG.rows(data=data, method=method, timed_out=True):
-                    LOG.run(measure, data=data, method=method, seed=seed)
+    parser.add_argument("--suite", nargs="*", choices=SUITES, default=list(SUITES))
+    parser.add_argument("--methods", nargs="*", choices=methods, default=methods)
+    parser.add_argument("--no-timing", action="store_true", help="for a busy machine")
+    args = parser.parse_args()
+    run = partial(measure, timing=not args.no_timing)
+    for suite in map(SUITES.get, args.suite):
+        for method in (m for m in suite.methods if m in args.methods):
+            if not peers.installed(OWN_FEATURES.get(method, method)):
+                print(f"{method} is not installed; see docs/benchmarks.rst.")
+                continue
+            for data in ONLY_ON.get(method, suite.sets):
+                for seed in SEEDS:
+                    if not LOG.rows(data=data, method=method, timed_out=True):
+                        LOG.run(run, data=data, method=method, seed=seed)
     write_tables()
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,43 @@ SETS = [
     *["bbcsport", "citeseq_pbmc", "cora", "cub", "leaves100", "msrc_v1", "prokaryotic"],
     *["reuters1200", "scene15", "tcga_brca", "three_sources"],
 ]
+FIELD = [
+    *["abseq_bm", "multiome_pbmc", "patchseq_m1", "motionsense", "cll", "nci60"],
+    *["penguins", "dermatology", "heart"],
+]
+BATCHED = ["abseq_bm", "patchseq_m1", "motionsense"]
+SKEWED = [f"{name}_skewed" for name in ["bdgp", "fashion_mv", "handwritten", "mnist_usps", "cub"]]
+# A third of the sets, kept out of sight while the defaults are designed and reported apart.
+HELD_OUT = [
+    *["reuters1200", "msrc_v1", "scene15", "three_sources", "leaves100"],
+    *["patchseq_m1", "nci60", "dermatology"],
+]
+
+SKEW_RATIO = 20  # of the largest class to the smallest
+SKEW_LIMITS = (12, 1000)  # on the size of a class
+
+
+@dataclass(frozen=True)
+class Data:
+    """A set's raw views, and what else is known of its samples."""
+
+    views: list | dict  # a field set's are named
+    classes: np.ndarray
+    rows: np.ndarray  # each sample's row in the file
+    columns: dict  # by view, for the views that name them
+    batch: np.ndarray | None = None
+    labels_fine: np.ndarray | None = None
+
+    def take(self, rows):
+        def cut(part):
+            if isinstance(part, list):
+                return [cut(view) for view in part]
+            if isinstance(part, dict):
+                return {name: cut(view) for name, view in part.items()}
+            return None if part is None else getattr(part, "iloc", part)[rows]
+
+        by_sample = {name: part for name, part in vars(self).items() if name != "columns"}
+        return Data(**cut(by_sample), columns=self.columns)
 
 
 def data_folder():
@@ -26,11 +64,62 @@ def data_folder():
 
 
 def load(name, seed):
-    """The raw views and classes of a set, with the rows shuffled: many are sorted by class."""
-    with np.load(data_folder() / f"{name}.npz") as file:
-        labels = file["labels"]
-        order = np.random.default_rng(seed).permutation(len(labels))
-        return [file[f"view_{v}"][order] for v in range(len(file) - 1)], labels[order]
+    """The raw views and classes of a set, as `sample` draws them."""
+    data = sample(name, seed)
+    return data.views, data.classes
+
+
+def sample(name, seed):
+    """A set with its rows shuffled: many are sorted by class. The seed also draws the skew."""
+    data, rng = read(name.removesuffix("_skewed")), np.random.default_rng(seed)
+    if name.endswith("_skewed"):
+        return data.take(rng.permutation(_skewed_rows(data.classes, rng)))
+    return data.take(rng.permutation(len(data.classes)))
+
+
+def read(name):
+    """A set in the order of its file."""
+    path = data_folder() / ("field" if name in FIELD else "") / name
+    if path.with_suffix(".csv").exists():
+        return _read_table(path.with_suffix(".csv"))
+    with np.load(path.with_suffix(".npz")) as file:
+        views = [file[f"view_{v}"] for v in range(sum(key.startswith("view_") for key in file))]
+        names = file["names"].tolist() if "names" in file else []
+        return Data(
+            views=dict(zip(names, views, strict=True)) if names else views,
+            classes=file["labels"],
+            rows=np.arange(len(views[0])),
+            batch=file.get("batch"),
+            labels_fine=file.get("labels_fine"),
+            columns={n: file[key] for v, n in enumerate(names) if (key := f"columns_{v}") in file},
+        )
+
+
+def _read_table(path):
+    import pandas as pd  # only these sets need it
+
+    layout = json.loads(path.with_name("tables.json").read_text())[path.stem]
+    table = pd.read_csv(path)
+    return Data(
+        views={name: table[columns] for name, columns in layout["views"].items()},
+        classes=np.unique(table[layout["label"]], return_inverse=True)[1],
+        rows=np.arange(len(table)),
+        columns={name: np.array(columns) for name, columns in layout["views"].items()},
+    )
+
+
+def _skewed_rows(classes, rng):
+    """Rows whose classes, in a random order, fall geometrically in size."""
+    members = [np.flatnonzero(classes == c) for c in rng.permutation(np.unique(classes))]
+    least, most = SKEW_LIMITS
+    largest = min(len(members[0]), most)
+    sizes = np.geomspace(largest, largest / SKEW_RATIO, len(members)).round().astype(int)
+    return np.concatenate(
+        [
+            rng.permutation(rows)[: max(size, least)]
+            for rows, size in zip(members, sizes, strict=True)
+        ]
+    )
 
 
 def timed(function, *args, **kwargs):

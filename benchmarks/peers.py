@@ -1,18 +1,29 @@
-"""The methods we compare with, on views prepared as their users would prepare them."""
+"""The methods we compare with."""
 
 import importlib
 import multiprocessing
 import warnings
+from functools import cache
 
 import numpy as np
-from harness import timed
+from harness import read, timed
+from preparation import prepare as prepare  # missing.py calls it from here
+from preparation import prepare_field
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
 from sklearn.cluster import KMeans, SpectralClustering
-from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.preprocessing import StandardScaler
+from sklearn.metrics import euclidean_distances
 
-TIME_LIMIT = 60
-PACKAGES = {"NEMO": "imml.cluster", "CoReg": "polyview", "mvlearn": "mvlearn.cluster"}
-PEERS = ["k-means", "spectral", *PACKAGES]
+GENERAL = ["k-means", "Ward", "spectral", "Leiden"]
+MULTI_VIEW = {"NEMO": "imml.cluster", "CoReg": "polyview", "mvlearn": "mvlearn.cluster"}
+PACKAGES = MULTI_VIEW | {"Leiden": "scanpy", "Leiden without K": "scanpy", "WNN": "muon"}
+WNN_SETS = ["abseq_bm", "multiome_pbmc"]  # it is made for cells that have every modality
+
+# As many as scanpy's graph has. With scikit-learn's 10, motionsense's graph falls apart.
+FIELD_NEIGHBOURS = 15
+TIME_LIMIT = 60  # for the multi-view packages, whose cost grows with the square of n or faster
+RESOLUTIONS = (1e-4, 1e4)  # the search starts at their geometric mean, Leiden's default of 1
+SEARCH_STEPS = 20
 
 
 def installed(peer):
@@ -23,44 +34,90 @@ def installed(peer):
     return True
 
 
-def prepare(view):
-    """Pixels over 255, TF-IDF for views of mostly zeros, and standardised columns otherwise."""
-    if view.ndim > 2:
-        return view.reshape(len(view), -1) / 255
-    if view.min() >= 0 and np.mean(view == 0) > 0.8:
-        return TfidfTransformer().fit_transform(view).toarray()
-    return StandardScaler().fit_transform(view.astype(float))
-
-
-def cluster(peer, views, k, seed):
+def cluster(peer, views, k, seed, **spectral_options):
+    if peer in MULTI_VIEW:
+        return _multi_view_model(peer, k, seed).fit_predict(views)
+    joined = np.hstack(views)
     if peer == "k-means":
-        joined = np.hstack(views)
         filled = np.where(np.isnan(joined), np.nanmean(joined, axis=0), joined)
         return KMeans(k, n_init=10, random_state=seed).fit_predict(filled)
     if peer == "spectral":
         model = SpectralClustering(k, affinity="nearest_neighbors", random_state=seed)
-        return model.fit_predict(np.hstack(views))
-    package = importlib.import_module(PACKAGES[peer])
+        return model.set_params(**spectral_options).fit_predict(joined)
+    if peer == "Ward":
+        # The same tree as AgglomerativeClustering's, which finds the distances without BLAS.
+        distances = squareform(euclidean_distances(joined), checks=False)
+        return fcluster(linkage(distances, "ward"), k, "maxclust")
+    graph = _with_neighbours(joined, seed).obsp["connectivities"]
+    return leiden(graph, {"Leiden": k, "Leiden without K": None}[peer], seed)
+
+
+def _multi_view_model(peer, k, seed):
+    package = importlib.import_module(MULTI_VIEW[peer])
     if peer == "NEMO":
-        model = package.NEMO(n_clusters=k, random_state=seed)
-    elif peer == "CoReg":
-        model = package.MultiViewCoRegSpectralClustering(n_clusters=k, random_state=seed)
-    else:
-        model = package.MultiviewSpectralClustering(
-            n_clusters=k, affinity="nearest_neighbors", random_state=seed
-        )
-    return model.fit_predict(views)
+        return package.NEMO(n_clusters=k, random_state=seed)
+    if peer == "CoReg":
+        return package.MultiViewCoRegSpectralClustering(n_clusters=k, random_state=seed)
+    return package.MultiviewSpectralClustering(
+        n_clusters=k, affinity="nearest_neighbors", random_state=seed
+    )
 
 
-def _run(peer, views, k, seed):
-    warnings.simplefilter("ignore")
-    return timed(cluster, peer, views, k, seed)
+def _with_neighbours(x, seed):
+    """An AnnData with scanpy's graph of exact neighbours. It reduces a wide ``x`` first."""
+    import scanpy as sc
+
+    cells = sc.AnnData(x.astype(np.float32))
+    if x.shape[1] > sc.settings.N_PCS:
+        sc.pp.pca(cells, random_state=seed)
+    sc.pp.neighbors(cells, transformer="sklearn", random_state=seed)
+    return cells
 
 
-def run(peer, views, k, seed):
-    """Labels and seconds, from a process that can be stopped; ``None`` past the time limit."""
+def leiden(graph, k, seed):
+    """Bisect the resolution for ``k`` groups, or the nearest count. ``None`` takes the default."""
+    import scanpy as sc
+
+    cells = sc.AnnData(shape=(graph.shape[0], 0))
+    (low, high), tried = RESOLUTIONS, []
+    for _ in range(SEARCH_STEPS):
+        resolution = (low * high) ** 0.5
+        options = {"flavor": "igraph", "n_iterations": 2, "random_state": seed}
+        sc.tl.leiden(cells, resolution, adjacency=graph, **options)
+        labels = cells.obs["leiden"].cat.codes.to_numpy(dtype=int)
+        if k in (None, labels.max() + 1):
+            return labels
+        low, high = (resolution, high) if labels.max() + 1 < k else (low, resolution)
+        tried.append(labels)
+    return min(tried, key=lambda labels: abs(labels.max() + 1 - k))
+
+
+def wnn(name, rows, k, seed):
+    """Leiden on muon's weighted nearest neighbours (Hao et al. 2021), for these rows of a set."""
+    return leiden(_wnn_graph(name)[rows][:, rows], k, seed)
+
+
+@cache  # it takes a minute, so the seeds share it
+def _wnn_graph(name):
+    import muon
+
+    views = prepare_field(read(name).views)
+    cells = muon.MuData({f"view{v}": _with_neighbours(x, 0) for v, x in enumerate(views)})
+    muon.pp.neighbors(cells)
+    return cells.obsp["connectivities"].tocsr()
+
+
+def _run(peer, views, k, seed, **spectral_options):
+    with warnings.catch_warnings(action="ignore"):
+        return timed(cluster, peer, views, k, seed, **spectral_options)
+
+
+def run(peer, views, k, seed, **spectral_options):
+    """Labels and seconds, or ``None`` from a multi-view package stopped at the time limit."""
+    if peer not in MULTI_VIEW:
+        return _run(peer, views, k, seed, **spectral_options)
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["peers", *PACKAGES.values()])
+    context.set_forkserver_preload(["peers", *MULTI_VIEW.values()])
     with context.Pool(1) as pool:
         try:
             return pool.apply_async(_run, (peer, views, k, seed)).get(TIME_LIMIT)
