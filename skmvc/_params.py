@@ -69,11 +69,13 @@ _PER_VIEW = _Rule(
     lambda x: isinstance(x, list | tuple | Mapping) and len(x) > 0,
 )
 _AUTOENCODER = [_AUTO, _is("paper"), _Rule("a factory (not a live module)", _is_factory)]
-_SCALE = [_AUTO, _is("unit"), _NONE]
+_KINDS = "counts", "peaks", "text", "image", "table", "embedding", "nonnegative", "plain", "unit"
+_SCALE = [_AUTO, *map(_is, _KINDS), _NONE]
 _ENTRY_RULES = {"autoencoder": _AUTOENCODER, "scale": _SCALE}
 _RULES = {
-    "n_clusters": [_integer(1)],
+    "n_clusters": [_AUTO, _integer(1)],
     "views": [_NONE, _is("prefix"), _PER_VIEW],
+    "view_weights": [_AUTO, _PER_VIEW, _Rule("an array", lambda x: np.ndim(x) == 1)],
     "autoencoder": [*_AUTOENCODER, _PER_VIEW],
     "embedding_dim": [_AUTO, _integer(1)],
     "scale": [*_SCALE, _PER_VIEW],
@@ -144,6 +146,22 @@ def checked_per_view(parameter: str, value: Any, names: list[str]) -> list[Any]:
     for entry in entries:
         _check(parameter, entry, _ENTRY_RULES[parameter])
     return entries
+
+
+def checked_weights(value: Any, names: list[str]) -> np.ndarray | None:
+    """A weight for each view, or None for "auto". A view that a dict omits has weight 1."""
+    if isinstance(value, str):
+        return None
+    if hasattr(value, "keys") and (isinstance(value, Mapping) or value.index.dtype.kind == "O"):
+        value = dict.fromkeys(names, 1) | {str(name): weight for name, weight in value.items()}
+    else:
+        value = np.asarray(value, dtype=object).tolist()
+    weights = per_view("view_weights", value, names)
+    for weight in weights:
+        _check("view_weights", weight, [_NON_NEGATIVE])
+    if not any(weights):
+        raise ValueError("view_weights are all 0. Give at least one view a positive weight.")
+    return np.array(weights, dtype=float)
 
 
 def _check(name: str, value: Any, rules: list[_Rule]) -> None:

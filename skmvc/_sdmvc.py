@@ -17,7 +17,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._data import Samples, Views, accepts_sparse, check_trainable, read_for_fit, unwrap, wrap
-from ._model import Model, Output, fit_model
+from ._model import Known, Model, Output, cluster_scores, fit_model, small_batches, view_scores
 from ._params import PAPER, check_params, check_sizes
 from ._runtime import inference_device
 from ._settings import Settings
@@ -38,32 +38,39 @@ class SDMVCClustering(
 
     Parameters
     ----------
-    n_clusters : int, default=8
-        The number of clusters.
+    n_clusters : int or "auto", default=8
+        The number of clusters. With ``"auto"`` the data chooses it, and may choose 1.
     views : list, dict, "prefix" or None, default=None
         How to cut one matrix or DataFrame into views: a width for each, or a column selector for
         each (positions, names, a slice, a boolean mask, or a callable on ``X``). A dict names the
         views. ``"prefix"`` groups columns named ``view__feature``. With None, a matrix is one view.
+    view_weights : "auto", list or dict, default="auto"
+        How much each view counts in the start, the target and the vote; 0 leaves it out, and a
+        view that a dict omits has 1. With ``"auto"``, views count equally, except those that look
+        like noise or are unrelated to the rest.
     autoencoder : "auto", "paper", factory, list or dict, default="auto"
         The networks, for all views or for each. ``"auto"`` is a small dense one, or a small
-        convolutional one for images that reach it as pixels (when ``scale`` is not ``"auto"`` or
-        ``projection_dim`` is None). ``"paper"`` is the published dense or convolutional network;
+        convolutional one for images that reach it as pixels (when their kind is not ``"image"``
+        or ``projection_dim`` is None). ``"paper"`` is the published dense or convolutional network;
         if all views have it, they train as in the authors' code (see :doc:`/method`).
         For factories, see :mod:`skmvc.autoencoders`.
     embedding_dim : int or "auto", default="auto"
         The width of each view's embedding. ``"auto"`` is ``n_clusters``, kept from 10 to 32.
-    scale : "auto", "unit", None, list or dict, default="auto"
-        The scaling, for all views or for each. ``"auto"`` tells text, images and other features by
-        their values. ``"unit"`` maps each column (or all pixels together) to [0, 1], unless the
-        view lies there already. None leaves the values alone.
+    scale : str, None, list or dict, default="auto"
+        The kind of all views, or of each, which decides how they are prepared. ``"auto"`` tells it
+        by the values, from ``"counts"``, ``"peaks"``, ``"text"``, ``"image"``, ``"table"``,
+        ``"embedding"``, ``"nonnegative"`` and ``"plain"``; see :doc:`/kinds`. ``"unit"`` maps each
+        column (or all pixels together) to [0, 1], unless the view lies there already. None leaves
+        the values alone.
     projection_dim : int, "auto" or None, default="auto"
         Dense networks see at most this many principal components of a view; with None, every
         feature. ``"auto"`` is ``n_samples / 20``, kept from 64 to 128. Other networks always get
         the view in its own shape.
     init : "consensus", "k-means" or array-like of shape (n_samples,), default="consensus"
-        The first target. ``"consensus"`` clusters several joint embeddings of the inputs, keeps
-        the clustering that the views best agree on, and leaves out views of noise. ``"k-means"``
-        clusters the pretrained embeddings, as in the paper. Or give labels, with -1 for unknown.
+        The first target. ``"consensus"`` merges small groups of neighbours in several ways, and
+        keeps the clustering that separates best in all views. ``"k-means"`` clusters the
+        pretrained embeddings, as in the paper. Or give every sample a label; if some are -1 or
+        missing, the rest act as ``known_labels`` do in :meth:`fit`.
     init_weight : float, default=0.1
         How much later targets lean towards the first: they are multiplied by it to this power.
     gamma : float, default=2.0
@@ -121,6 +128,15 @@ class SDMVCClustering(
     ----------
     labels_ : ndarray of shape (n_samples,)
         Each sample's cluster.
+    n_clusters_ : int
+        The number of clusters in use.
+    cluster_names_ : ndarray of shape (``n_clusters_``,)
+        The label from ``known_labels`` or ``init`` that each cluster stands for, or None. Labels
+        that are integers from 0 to ``n_clusters_ - 1`` are their clusters' numbers too.
+    linkage_ : ndarray of shape (n_leaves - 1, 4)
+        A SciPy linkage over small groups of samples. :meth:`labels_at` cuts it.
+    view_kinds_ : list
+        The kind that each view was taken for, as ``scale`` names it.
     view_labels_ : ndarray of shape (n_samples, n_views)
         Each view's own label for each sample; -1 where the view is missing.
     init_labels_ : ndarray of shape (n_samples,)
@@ -169,9 +185,10 @@ class SDMVCClustering(
 
     def __init__(
         self,
-        n_clusters: int = 8,
+        n_clusters: int | str = 8,
         *,
         views: Any = None,
+        view_weights: Any = "auto",
         autoencoder: Any = "auto",
         embedding_dim: int | str = "auto",
         scale: Any = "auto",
@@ -202,6 +219,7 @@ class SDMVCClustering(
     ) -> None:
         self.n_clusters = n_clusters
         self.views = views
+        self.view_weights = view_weights
         self.autoencoder = autoencoder
         self.embedding_dim = embedding_dim
         self.scale = scale
@@ -251,7 +269,7 @@ class SDMVCClustering(
         params: dict[str, Any] = PAPER | overrides
         return cls(n_clusters, **params)
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, *, known_labels: Any = None) -> Self:
         """Train the networks and label the samples.
 
         Parameters
@@ -259,7 +277,10 @@ class SDMVCClustering(
         X : views
             The samples.
         y : ignored
-            Labels never take part in fitting.
+            It never takes part in fitting, so a search can use it to score.
+        known_labels : array-like of shape (n_samples,), optional
+            The class of some samples, as numbers or text; -1 or missing for the rest. They steer
+            the start, and classes without any label are still found. See ``cluster_names_``.
 
         Returns
         -------
@@ -269,37 +290,76 @@ class SDMVCClustering(
         params = self.get_params(deep=False)
         check_params(params)
         check_sizes(params)
-        given, n_clusters = read_for_fit(X, self.views), int(self.n_clusters)
-        check_trainable(given.samples, n_clusters)
-        settings = Settings.resolve(params, len(given.samples), given.samples.names)
-        settings.check_n_clusters(n_clusters)
+        given = read_for_fit(X, self.views)
+        samples, n_clusters = (
+            given.samples,
+            None if self.n_clusters == "auto" else int(self.n_clusters),
+        )
+        known = Known.read(self.init, known_labels, samples, n_clusters)
+        check_trainable(samples, n_clusters or 1)
+        settings = Settings.resolve(params, len(samples), samples.names, known.start)
+        settings.check_n_clusters(n_clusters or len(known.classes))
         # check_random_state(None) would draw on NumPy's global generator.
         source = np.random.RandomState() if self.random_state is None else self.random_state
         seeds = check_random_state(source).randint(2**31, size=self.n_init, dtype=np.int64)
 
-        fit = fit_model(given, n_clusters, settings, seeds, self.n_jobs)
-        _warn(fit.converged, self.max_iter, fit.labels.max() + 1, n_clusters)
+        fit = fit_model(given, n_clusters, known, settings, seeds, self.n_jobs)
+        model, run = fit.model, fit.run
+        _warn(model.notes)
+        _warn_of_convergence(run.converged, self.max_iter, fit.labels, model.n_clusters)
         fitted = {
             "labels_": fit.labels,
+            "n_clusters_": model.n_clusters,
+            "cluster_names_": np.array(known.names(model.n_clusters), dtype=object),
+            "view_kinds_": [view.plan.projector.kind.name for view in model.views],
             "view_labels_": fit.view_labels,
             "init_labels_": fit.first_labels,
-            "cluster_centers_": fit.model.centers,
-            "view_importances_": fit.importances,
+            "cluster_centers_": model.centers,
+            "view_importances_": run.importances,
             "aligned_rate_": fit.aligned_rate,
-            "n_iter_": fit.history[-1]["iteration"],
-            "converged_": fit.converged,
-            "history_": fit.history,
-            "view_names_": given.samples.names,
+            "n_iter_": run.history[-1]["iteration"],
+            "converged_": run.converged,
+            "history_": run.history,
+            "view_names_": samples.names,
             "n_features_in_": given.n_features,
-            "_model": fit.model,
+            "_model": model,
         }
         if given.feature_names:
             fitted["feature_names_in_"] = np.array(given.feature_names, dtype=object)
         self.__dict__ = {k: v for k, v in vars(self).items() if k != "feature_names_in_"} | fitted
         return self
 
+    @property
+    def linkage_(self) -> np.ndarray:
+        return get_model(self).hierarchy.linkage
+
+    def labels_at(self, k: int, X: Any = None) -> np.ndarray:
+        """Cut the hierarchy at another number of clusters, without training again.
+
+        Levels nest, and the level at ``n_clusters_`` is ``labels_``. In a finer one, each cluster
+        keeps its number for one of its parts.
+
+        Parameters
+        ----------
+        k : int
+            The number of clusters, from 1 to the number of leaves, ``len(linkage_) + 1``.
+        X : views, optional
+            The samples to label. By default, those of the fit.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The clusters at that level.
+        """
+        level = get_model(self).hierarchy.cut(k)
+        if X is None:
+            return level[self._model.leaves]
+        model, samples = read_input(self, X)
+        device = inference_device(self.device)
+        return level[model.decide(samples, device, cluster_scores, model.leaf_scores)[1]]
+
     def predict(self, X: Any) -> np.ndarray:
-        """Label samples by the mean of their views' soft assignments.
+        """Label samples by the vote of their views.
 
         Parameters
         ----------
@@ -311,12 +371,15 @@ class SDMVCClustering(
         ndarray of shape (n_samples,)
             The clusters.
         """
-        return self._infer(read_samples(self, X), lambda a: a.labels)
+        model, samples = read_input(self, X)
+        return model.predict(samples, inference_device(self.device))
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Average the views' soft assignments.
+        """Combine the views' soft assignments into one.
 
-        These rank samples by how clearly they belong. They are not calibrated probabilities.
+        That is their weighted geometric mean, with the clusters' sizes counted once; after the
+        k-means start it is the paper's plain mean. These rank samples by how clearly they belong.
+        They are not calibrated probabilities.
 
         Parameters
         ----------
@@ -328,7 +391,7 @@ class SDMVCClustering(
         ndarray of shape (n_samples, n_clusters)
             Rows that sum to 1.
         """
-        return self._infer(read_samples(self, X), lambda a: a.proba)
+        return self._infer(X, lambda block: block.assignment.proba)
 
     def predict_views(self, X: Any) -> np.ndarray:
         """Label samples by each view alone.
@@ -343,7 +406,8 @@ class SDMVCClustering(
         ndarray of shape (n_samples, n_views)
             The clusters; -1 where the view is missing.
         """
-        return self._infer(read_samples(self, X), lambda a: a.view_labels)
+        model, samples = read_input(self, X)
+        return model.decide(samples, inference_device(self.device), view_scores)[0]
 
     def predict_proba_views(self, X: Any) -> np.ndarray:
         """Give each view's soft assignments.
@@ -358,7 +422,7 @@ class SDMVCClustering(
         ndarray of shape (n_samples, n_views, n_clusters)
             Rows that sum to 1; NaN where the view is missing.
         """
-        return self._infer(read_samples(self, X), lambda a: a.q)
+        return self._infer(X, lambda block: block.assignment.q)
 
     def transform(self, X: Any) -> np.ndarray:
         """Embed samples, with all views side by side.
@@ -376,7 +440,7 @@ class SDMVCClustering(
         ndarray of shape (n_samples, n_views * embedding_dim)
             The global features.
         """
-        return self._infer(read_samples(self, X), lambda a: a.completed().flatten(1))
+        return self._infer(X, lambda block: block.assignment.completed().flatten(1))
 
     def transform_views(self, X: Any) -> Views:
         """Embed each view.
@@ -391,8 +455,10 @@ class SDMVCClustering(
         Views
             The embeddings, with the same names, ids and missing views.
         """
-        samples = read_samples(self, X)
-        z = self._infer(samples, lambda a: a.z).swapaxes(0, 1)
+        model, samples = read_input(self, X)
+        z = model.infer(samples, inference_device(self.device), lambda b: b.assignment.z).swapaxes(
+            0, 1
+        )
         embedded = Views(dict(zip(self.view_names_, z, strict=True)), mask=samples.mask)
         return wrap(samples.with_views(unwrap(embedded).views))
 
@@ -412,13 +478,15 @@ class SDMVCClustering(
         ndarray of shape (n_samples, n_views)
             The probability that the view gives the predicted cluster; NaN where it is missing.
         """
-        return get_model(self).agreement(read_samples(self, X), inference_device(self.device))
+        model, samples = read_input(self, X)
+        return model.agreement(samples, inference_device(self.device))
 
     def score(self, X: Any, y: Any = None) -> float:
         """Score the clustering without labels: its modularity in the views' neighbour graphs.
 
         That is the share of each sample's nearest neighbours, in each view's scaled input, that
-        are in its own cluster, less the share that chance would give. One cluster scores 0.
+        are in its own cluster, less the share that chance would give. One cluster scores 0. If
+        ``X`` has batches, both are taken within each, so that telling batches apart scores 0 too.
 
         Parameters
         ----------
@@ -432,7 +500,8 @@ class SDMVCClustering(
         float
             Below 1; higher is better.
         """
-        return get_model(self).score(read_samples(self, X), inference_device(self.device))
+        model, samples = read_input(self, X)
+        return model.score(samples, inference_device(self.device))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the columns of :meth:`transform`, as in ``rna__z0``.
@@ -464,8 +533,9 @@ class SDMVCClustering(
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
 
-    def _infer(self, samples: Samples, output: Output) -> np.ndarray:
-        return self._model.infer(samples, inference_device(self.device), output)[0]
+    def _infer(self, X: Any, output: Output) -> np.ndarray:
+        model, samples = read_input(self, X)
+        return model.infer(samples, inference_device(self.device), output)
 
 
 # These are functions because a method that other modules may call would be a public name.
@@ -481,13 +551,26 @@ def set_model(estimator: SDMVCClustering, model: Model) -> None:
     estimator._model = model  # noqa: SLF001
 
 
-def read_samples(estimator: SDMVCClustering, X: Any) -> Samples:
-    """``X`` as the estimator's fitted model needs it: checked, and matched to the fit."""
+def read_input(estimator: SDMVCClustering, X: Any) -> tuple[Model, Samples]:
+    """``X`` checked and matched to the fit, and the model made ready for its batches."""
     check_matrix = partial(validate_data, estimator, reset=False, skip_check_array=True)
-    return get_model(estimator).read(X, estimator.views, check_matrix)
+    model = get_model(estimator)
+    samples = model.read(X, estimator.views, check_matrix)
+    if model.corrects_batches:
+        model = model.with_batches_of(samples)
+        _warn(small_batches(model, samples))
+    return model, samples
 
 
-def _warn(converged: bool, max_iter: int, found: int, n_clusters: int) -> None:
+def _warn(notes: list[str]) -> None:
+    for note in notes:
+        warnings.warn(note, stacklevel=3)
+
+
+def _warn_of_convergence(
+    converged: bool, max_iter: int, labels: np.ndarray, n_clusters: int
+) -> None:
+    found = np.count_nonzero(np.bincount(labels))
     if not converged:
         warnings.warn(
             f"Labels were still changing after max_iter={max_iter} rounds. Raise max_iter or tol.",

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from ._params import checked_per_view
+from ._params import checked_per_view, checked_weights
 from ._runtime import resolve_device
 
 # A principal component takes many rows to estimate; the cap keeps the networks small.
@@ -40,7 +40,8 @@ class Settings:
     embedding_dim: int | None  # None: it follows the number of clusters
     scale: list[str | None]
     projection_dim: int | None
-    init: str | np.ndarray
+    view_weights: np.ndarray | None  # None: views count equally, unless they are screened out
+    start: str  # where the first target comes from: "consensus", "k-means" or "labels"
     init_weight: float
     gamma: float
     noise: float
@@ -62,11 +63,6 @@ class Settings:
     verbose: int
 
     @property
-    def start(self) -> str:
-        """Where the first target comes from: "consensus", "k-means" or "labels"."""
-        return self.init if isinstance(self.init, str) else "labels"
-
-    @property
     def published(self) -> bool:
         """Whether all networks are the paper's, and so train as in the authors' code.
 
@@ -76,20 +72,20 @@ class Settings:
         return all(isinstance(choice, str) and choice == "paper" for choice in self.autoencoder)
 
     @classmethod
-    def resolve(cls, params: Mapping[str, Any], n_samples: int, names: list[str]) -> Self:
-        values = {field.name: params[field.name] for field in fields(cls)}
+    def resolve(
+        cls, params: Mapping[str, Any], n_samples: int, names: list[str], start: str
+    ) -> Self:
+        values = {field.name: params.get(field.name) for field in fields(cls)} | {"start": start}
         values = {k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}
         for name in ("autoencoder", "scale"):
             values[name] = checked_per_view(name, values[name], names)
         n_training = min(values["max_samples"] or n_samples, n_samples)
-        if not isinstance(values["init"], str):
-            values["init"] = _number_labels(values["init"], n_samples)
-        from_kmeans = isinstance(values["init"], str) and values["init"] == "k-means"
+        values["view_weights"] = checked_weights(values["view_weights"], names)
         few_views = len(names) <= _FEW_VIEWS
         automatic = {
             "embedding_dim": None,
             "projection_dim": int(np.clip(n_training // _ROWS_PER_COMPONENT, *_PROJECTION_RANGE)),
-            "pretrain_epochs": _PRETRAIN_EPOCHS if from_kmeans else 0,
+            "pretrain_epochs": _PRETRAIN_EPOCHS if start == "k-means" else 0,
             "noise": float(np.clip(_NOISE_TIMES_ROWS / n_training, *_NOISE_RANGE)),
             "update_interval": int(np.clip(n_training // _ROWS_PER_STEP, *_ROUND_RANGE)),
             "alignment_patience": _PATIENCE_FEW_VIEWS if few_views else _PATIENCE_MANY_VIEWS,
@@ -102,29 +98,7 @@ class Settings:
         return cls(**values)
 
     def check_n_clusters(self, n_clusters: int) -> None:
-        """Refuse a number of clusters that the training rows or the given labels contradict."""
         if self.max_samples < n_clusters:
             raise ValueError(
                 f"max_samples={self.max_samples} should be >= n_clusters={n_clusters}."
             )
-        if isinstance(self.init, np.ndarray) and self.init.max() + 1 != n_clusters:
-            raise ValueError(
-                f"init has {self.init.max() + 1} distinct labels, but n_clusters={n_clusters}. "
-                "Label at least one sample of every cluster, and mark unknown labels with -1."
-            )
-
-
-def _number_labels(init: Any, n_samples: int) -> np.ndarray:
-    """Number the labels from 0, keeping them as they are if they already run from 0."""
-    labels = np.asarray(init)
-    if labels.shape != (n_samples,):
-        raise ValueError(
-            f"init needs one label for each of the {n_samples} samples; got shape {labels.shape}."
-        )
-    if any(str(label) in ("None", "nan", "<NA>") for label in set(labels.tolist())):
-        raise ValueError("init has empty labels. Use integers, with -1 for an unknown label.")
-    known = labels != -1 if labels.dtype.kind in "ifO" else np.ones(n_samples, dtype=bool)
-    _, codes = np.unique(labels[known], return_inverse=True)
-    numbered = np.full(n_samples, -1)
-    numbered[known] = codes
-    return numbered

@@ -17,7 +17,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from ._data import sample_rows, wrap
-from ._sdmvc import SDMVCClustering, read_samples
+from ._sdmvc import SDMVCClustering, read_input
 
 try:
     import matplotlib.pyplot as plt
@@ -88,7 +88,7 @@ class EmbeddingDisplay:
         if method not in ("tsne", "pca"):
             raise ValueError(f"method must be 'tsne' or 'pca'; got {method!r}.")
         model = _final_step(estimator)
-        samples = read_samples(model, estimator[:-1].transform(X) if _has_steps(estimator) else X)
+        _, samples = read_input(model, estimator[:-1].transform(X) if _has_steps(estimator) else X)
         views = wrap(samples[sample_rows(samples.mask, max_samples, np.random.default_rng(0))])
         labels, z = model.predict(views), np.asarray(model.transform(views))
         columns = np.split(np.arange(z.shape[1]), len(views.names))

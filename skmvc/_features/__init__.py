@@ -1,7 +1,28 @@
 """A view's kind, one file for each, and its fitted map from raw rows to features."""
 
-from .fitting import fit_scaler
-from .recognition import KINDS
+from .batches import MIN_BATCH_ROWS, BatchCorrection
+from .counts import Counts
+from .fitting import fit_scaler, read_sample
+from .image import Image
+from .kind import Kind
+from .plain import Plain
+from .recognition import KINDS, recognize_kind
 from .scaler import Scaler
+from .sentinels import coded_columns
+from .table import Table
 
-__all__ = ["KINDS", "Scaler", "fit_scaler"]
+__all__ = [
+    "KINDS",
+    "MIN_BATCH_ROWS",
+    "BatchCorrection",
+    "Counts",
+    "Image",
+    "Kind",
+    "Plain",
+    "Scaler",
+    "Table",
+    "coded_columns",
+    "fit_scaler",
+    "read_sample",
+    "recognize_kind",
+]

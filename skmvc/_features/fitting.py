@@ -1,7 +1,5 @@
-"""Fitting a view's scaler, by rules that look only at the values."""
+"""Fitting a view's scaler to a sample of its rows."""
 
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,74 +7,90 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from .._data import View, stack_rows
-from .matrices import as_floats, dense, mostly_zero, reciprocal
-from .plain import PLAIN
-from .recognition import recognize_kind
+from .kind import Kind
+from .matrices import by_column, column_moments, dense, has_gaps, mostly_zero, stored
 from .scaler import Scaler
+from .text import Peaks
+from .unscaled import UnitRange, Unscaled
 
-_MAX_ROWS = 10_000
+# The sample is bounded in rows and in stored values, but a wide view still gets enough rows.
+_ROW_RANGE = 500, 10_000
 _MAX_CELLS = 2**24
+_ROWS_FOR_DENSITY = 100
+_MAX_EXACT_SIDE = 1000  # up to here, decomposing a Gram matrix is quicker than a randomised SVD
+_POWER_ITERATIONS = 3  # the last components need not be exact, since they are mostly noise
+_RANK_TOLERANCE = 1e-10  # of the largest variance; below it lies rounding error
+_MIN_VARIANCE = 1e-12  # a constant view must not be magnified
+
+
+def read_sample(view: View, rng: np.random.Generator) -> Any:
+    """Raw rows that stand for the view. They are sparse if, and only if, mostly zero."""
+    samples = rng.permutation(np.flatnonzero(view.present))
+    few = view.take(np.sort(samples[:_ROWS_FOR_DENSITY])).read()
+    thin = not view.types and len(view.sample_shape) == 1 and mostly_zero(few)
+    convert = (lambda x: sparse.csr_array(x.astype(np.float64))) if thin else dense
+    cells = convert(few).count_nonzero() / few.shape[0] + 1 if thin else view.width
+    sample = view.take(np.sort(samples[: int(np.clip(_MAX_CELLS // cells, *_ROW_RANGE))]))
+    return stack_rows([convert(block) for _, block in sample.blocks(dense=not thin)])
 
 
 def fit_scaler(
-    view: View, method: str | None, projection_dim: int | None, rng: np.random.Generator
+    kind: Kind, rows: Any, projection_dim: int | None, rng: np.random.Generator
 ) -> Scaler:
-    """Fit to a sample of the view's rows, and project on its principal components if asked."""
-    samples = rng.permutation(np.flatnonzero(view.present))
-    probe = as_floats(view.take(np.sort(samples[:200])).read())
-    kind = recognize_kind(probe, view, projection_dim) if method == "auto" else PLAIN
-    stay_sparse = kind.is_sparse if method == "auto" else mostly_zero(probe)
-    transform = kind.transform if method == "auto" else partial(as_floats, stay_sparse=stay_sparse)
-    cells = np.count_nonzero(probe) / len(probe) + 1 if stay_sparse else view.width
-    sample = view.take(np.sort(samples[: int(np.clip(_MAX_CELLS // cells, 500, _MAX_ROWS))]))
-    x = stack_rows([transform(block) for _, block in sample.blocks()])
+    """Centre the features, project them if asked, and bring their mean variance to 1.
 
-    bounds, offset = None, np.zeros(x.shape[1])
-    if method == "auto":
-        weights, bounds = kind.weigh(x, view.sample_shape)
-    elif method == "unit":
-        weights, offset = _unit_range(x, per_column=len(view.sample_shape) == 1)
-    else:
-        weights = np.ones(x.shape[1])
-    scaler = Scaler(kind, view.sample_shape, weights, offset, bounds)
-    if method != "auto" and projection_dim is None:
-        return scaler
-    return _centre(scaler, scaler.features(x), projection_dim, method == "auto", rng)
-
-
-def _unit_range(x: Any, per_column: bool) -> tuple[np.ndarray, np.ndarray]:
-    low, high = (dense(limit).ravel() for limit in (x.min(axis=0), x.max(axis=0)))
-    if low.min() >= 0 and high.max() <= 1:
-        low[:], high[:] = 0, 1
-    elif not per_column:
-        low[:], high[:] = low.min(), high.max()
-    weights = reciprocal(high - low)
-    return weights, low * weights
-
-
-def _centre(
-    scaler: Scaler, x: Any, projection_dim: int | None, rescale: bool, rng: np.random.Generator
-) -> Scaler:
-    """Add centring, the projection, and a factor that makes the mean column variance 1."""
-    mean = np.asarray(x.mean(axis=0))
-    if sparse.issparse(x):
-        variance = np.sum(x.data**2) / x.shape[0] - mean @ mean
-    else:
-        x -= mean
-        variance = np.vdot(x, x) / len(x)
+    A scale that the user chose is kept.
+    """
+    rescale = not isinstance(kind, Unscaled | UnitRange)
+    x = kind(rows, np.float64)
+    means, spread = column_moments(x) if has_gaps(x) or sparse.issparse(x) else (x.mean(0), None)
+    np.copyto(stored(x), by_column(x, means), where=np.isnan(stored(x)))
     if projection_dim is None:
-        gain = np.sqrt(len(mean) / variance) if variance > 1e-12 else 0.0
-        return replace(scaler, offset=mean, gain=gain)
+        shape = rows.shape[1:] if np.prod(rows.shape[1:]) == len(means) else means.shape
+        if not rescale:
+            return Scaler(kind, shape, np.zeros_like(means), means)
+        variance = np.mean(column_moments(x)[1] ** 2)
+        return Scaler(kind, shape, means, means, gain=_gain(variance))
+
+    support = None
+    if spread is not None and 0 < np.count_nonzero(spread) < len(spread) / 2:
+        support = np.flatnonzero(spread)
+        x, means = x[:, support], means[support]
+    components, variances = _principal_axes(x, means, projection_dim, isinstance(kind, Peaks), rng)
+    reliability = np.maximum(1 - np.median(variances) / np.maximum(variances, _MIN_VARIANCE), 0)
+    gain = _gain(variances.mean()) if rescale else 1.0
+    offset = means @ components
+    return Scaler(kind, offset.shape, offset, means, support, components, reliability, gain)
+
+
+def _gain(variance: float) -> float:
+    return float(variance**-0.5) if variance > _MIN_VARIANCE else 0.0
+
+
+def _principal_axes(
+    x: Any, means: np.ndarray, n_dims: int, omit_mean: bool, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """At most ``n_dims`` axes as columns, and the variance along each. ``x`` is overwritten."""
+    if not sparse.issparse(x):
+        x -= means
     # One more, since the first direction of uncentred sparse rows is about their mean.
+    axes = _leading_subspace(x, n_dims + 1, rng)
+    if omit_mean and axes.shape[1] > 1:
+        axes = axes[:, 1:]
+    variances, rotation = np.linalg.eigh(np.atleast_2d(np.cov((x @ axes).T, bias=True)))
+    rank = int(np.clip(np.sum(variances > _RANK_TOLERANCE * variances[-1]), 1, n_dims))
+    components = axes @ rotation[:, ::-1][:, :rank]
+    largest = components[np.abs(components).argmax(axis=0), np.arange(rank)]
+    return components * np.sign(largest), variances[::-1][:rank]
+
+
+def _leading_subspace(x: Any, n_dims: int, rng: np.random.Generator) -> np.ndarray:
+    """The first right singular vectors, as columns."""
+    if x.shape[1] <= _MAX_EXACT_SIDE:
+        x = dense(x)
+        return np.linalg.eigh(x.T @ x)[1][:, ::-1][:, :n_dims]
+    seed = int(rng.integers(2**31))
     _, _, axes = randomized_svd(
-        x.astype(np.float32), projection_dim + 1, n_iter=3, random_state=int(rng.integers(2**31))
+        x.astype(np.float32), n_dims, n_iter=_POWER_ITERATIONS, random_state=seed
     )
-    scores = x @ axes.T.astype(np.float64)
-    variances, rotation = np.linalg.eigh(np.atleast_2d(np.cov(scores.T, bias=True)))
-    rank = int(np.clip(np.sum(variances > 1e-10 * variances[-1]), 1, projection_dim))
-    components = axes.T @ rotation[:, ::-1][:, :rank]
-    kept = variances[-rank:].mean()
-    gain = 1.0 if not rescale else kept**-0.5 if kept > 1e-12 else 0.0
-    return replace(
-        scaler, shape=(rank,), offset=mean @ components, components=components, gain=gain
-    )
+    return axes.T.astype(np.float64)

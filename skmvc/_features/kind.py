@@ -1,22 +1,31 @@
-"""What a kind of view must say about itself."""
+"""What every kind of view provides."""
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar, Protocol, Self
 
-import numpy as np
+from numpy.typing import DTypeLike
 
-Weighting = tuple[np.ndarray, np.ndarray | None]  # each feature's weight, and its bounds if any
+from .._data import View
 
 
-@dataclass(frozen=True)
-class Kind:
-    """How views of one kind become features. Saved models refer to it by ``name``."""
+class Kind(Protocol):
+    """A fitted map from raw rows to features in which Euclidean distance is meaningful.
 
-    name: str
-    transform: Callable[[Any], Any]  # raw rows to a new float64 matrix of features
-    weigh: Callable[[Any, tuple[int, ...]], Weighting]  # from features, and a sample's raw shape
-    width: Callable[[tuple[int, ...]], int] = math.prod  # of the features, from that shape
-    is_sparse: bool = False  # whether ``transform`` gives a sparse matrix
-    unit_rows: bool = False  # whether weighted rows are L2-normalised
+    A kind is a frozen dataclass of plain values and arrays. Saved models hold its ``name`` and its
+    fields, so what ``__call__`` does with them never changes once it is released.
+    """
+
+    name: ClassVar[str | None]
+
+    @classmethod
+    def fit(cls, rows: Any, view: View) -> Self:
+        """Fit to raw ``rows``, a sample of the view."""
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the features are a sparse matrix. The values decide that, not the container."""
+
+    def __call__(self, block: Any, dtype: DTypeLike) -> Any:
+        """A new matrix of features. Gaps stay NaN."""
+
+    def width(self, shape: tuple[int, ...]) -> int | None:
+        """The number of features of a sample of this shape; None if the fields do not suit it."""

@@ -1,26 +1,23 @@
-"""The conversions and column statistics that the kinds have in common."""
+"""Operations that the kinds share, on dense and sparse matrices that may have gaps."""
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import sparse
 
+_TRIMMED_SHARE = 1000  # one value in this many, at each end, may be wild
+_MIN_ROWS_TO_TRIM = 20
 
-def as_floats(block: Any, stay_sparse: bool = False) -> Any:
-    """A new float64 matrix. The caller, not the container, decides whether it is sparse."""
+
+def as_floats(block: Any, dtype: DTypeLike = np.float64, stay_sparse: bool = False) -> Any:
+    """A new matrix. The caller, not the container, decides whether it is sparse."""
     block = block if sparse.issparse(block) else block.reshape(len(block), -1)
     if not stay_sparse:
-        return dense(block).astype(np.float64, order="C")
-    x = sparse.csr_array(block.astype(np.float64))
+        return dense(block).astype(dtype, order="C")
+    x = sparse.csr_array(block.astype(dtype))
     x.sum_duplicates()
     x.eliminate_zeros()
-    return x
-
-
-def signed_root(x: Any) -> Any:
-    """Stabilise the variance of counts and histograms, in place."""
-    values = x.data if sparse.issparse(x) else x
-    np.copysign(np.sqrt(np.abs(values)), values, out=values)
     return x
 
 
@@ -28,19 +25,88 @@ def dense(x: Any) -> np.ndarray:
     return x.toarray() if sparse.issparse(x) else x
 
 
-def mostly_zero(x: np.ndarray) -> bool:
-    return bool(np.count_nonzero(x) < x.size / 2)
+def stored(x: Any) -> np.ndarray:
+    """The values that can be changed in place."""
+    return x.data if sparse.issparse(x) else x
 
 
-def inner_range(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's range without its most extreme value, or thousandth of values, at each end."""
-    skip = max(1, len(x) // 1000) if len(x) >= 20 else 0
-    ordered = np.sort(x, axis=0)
-    return ordered[skip].copy(), ordered[-1 - skip].copy()
+def by_column(x: Any, values: np.ndarray) -> np.ndarray:
+    """A value for each column, lined up with ``stored(x)``."""
+    values = values.astype(x.dtype, copy=False)
+    return values[x.indices] if sparse.issparse(x) else values
+
+
+def by_row(x: Any, values: np.ndarray) -> np.ndarray:
+    """A value for each row, lined up with ``stored(x)``."""
+    values = values.astype(x.dtype, copy=False)
+    return np.repeat(values, np.diff(x.indptr)) if sparse.issparse(x) else values[:, None]
+
+
+def with_stored(x: Any, values: np.ndarray) -> Any:
+    """A matrix like ``x``, with other stored values."""
+    return (
+        sparse.csr_array((values, x.indices, x.indptr), x.shape) if sparse.issparse(x) else values
+    )
+
+
+def has_gaps(x: Any) -> bool:
+    return bool(np.isnan(stored(x).min(initial=0)))
+
+
+def mostly_zero(x: Any) -> bool:
+    count = x.count_nonzero() if sparse.issparse(x) else np.count_nonzero(x)
+    return bool(count < np.prod(x.shape) / 2)
+
+
+def signed_root(x: np.ndarray) -> np.ndarray:
+    """Stabilise the variance of counts and histograms, in place."""
+    if x.min(initial=0) >= 0:
+        return np.sqrt(x, out=x)
+    return np.copysign(np.sqrt(np.abs(x)), x, out=x)
 
 
 def reciprocal(values: np.ndarray) -> np.ndarray:
     return np.divide(1, values, out=np.zeros_like(values), where=values > 0)
+
+
+def column_moments(x: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and standard deviation, gaps aside. A constant one has exactly 0."""
+    gaps = np.isnan(stored(x))
+    known = np.maximum(x.shape[0] - with_stored(x, gaps).sum(axis=0), 1)
+    values = np.where(gaps, 0, stored(x))
+    mean = with_stored(x, values).sum(axis=0) / known
+    squares = with_stored(x, np.where(gaps, 0, values - by_column(x, mean)) ** 2).sum(axis=0)
+    if sparse.issparse(x):
+        squares += (x.shape[0] - np.bincount(x.indices, minlength=x.shape[1])) * mean**2
+    spread = np.sqrt(squares / known)
+    return mean, np.where(spread > x.shape[0] * np.finfo(float).eps * np.abs(mean), spread, 0)
+
+
+def row_totals(x: Any, expected: np.ndarray) -> np.ndarray:
+    """Each row's sum, scaled up by the share of the ``expected`` row that its gaps hide."""
+    if not has_gaps(x):
+        return x.sum(axis=1)
+    gaps = np.isnan(stored(x))
+    seen = 1 - with_stored(x, gaps) @ expected / max(expected.sum(), np.finfo(float).tiny)
+    return with_stored(x, np.where(gaps, 0, stored(x))).sum(axis=1) * reciprocal(seen)
+
+
+def inner_range(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's range without its most extreme value, or thousandth of values, at each end."""
+    known = np.sum(~np.isnan(x), axis=0)
+    skip = np.where(known >= _MIN_ROWS_TO_TRIM, np.maximum(1, known // _TRIMMED_SHARE), 0)
+    ordered, columns = np.sort(x, axis=0), np.arange(x.shape[1])  # with the gaps last
+    low, high = ordered[skip, columns], ordered[known - 1 - skip, columns]
+    return np.nan_to_num(low), np.nan_to_num(high)
+
+
+def varying_columns(x: sparse.csr_array) -> np.ndarray:
+    """Which columns are neither empty nor, wild values aside, constant."""
+    counts = np.bincount(x.indices, minlength=x.shape[1])
+    full = np.flatnonzero(counts == x.shape[0])
+    low, high = inner_range(x[:, full].toarray())
+    counts[full[low == high]] = 0
+    return counts > 0
 
 
 def winsorize(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -48,4 +114,9 @@ def winsorize(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     low, high = inner_range(x)
     bounds = np.stack([low - (high - low), high + (high - low)])
     np.clip(x, *bounds, out=x)
-    return bounds, np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 0)
+    return bounds, column_moments(x)[1]
+
+
+def thinned(rows: Any, size: int) -> Any:
+    """At most ``size`` rows, evenly spaced."""
+    return rows[np.linspace(0, rows.shape[0] - 1, min(size, rows.shape[0])).astype(int)]

@@ -1,24 +1,135 @@
-"""Plain features, ready-made components and raw pixels: winsorised and standardised."""
+"""Numbers that are scaled column by column: plain and non-negative features, and embeddings."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from .kind import Kind, Weighting
-from .matrices import as_floats, reciprocal, winsorize
+from .._data import View
+from .matrices import (
+    as_floats,
+    by_column,
+    column_moments,
+    mostly_zero,
+    reciprocal,
+    signed_root,
+    stored,
+    thinned,
+    winsorize,
+)
+from .sentinels import find_sentinels
+
+_ROWS_FOR_SPREAD = 3000  # a spread is then known to about 1%
+_MAX_DENSE_WIDTH = (
+    2000  # wider views of mostly zeros stay sparse, at the price of not being clipped
+)
+# A flag is a category of two levels, so it is spaced as one-hot rows are. Standardised, a rare
+# flag would outweigh every number.
+_FLAG_GAP = math.sqrt(2)
 
 
-def standardize(x: np.ndarray, shape: tuple[int, ...]) -> Weighting:
-    bounds, spread = winsorize(x)
-    if len(shape) > 1:  # pixels share a unit
-        spread[:] = np.linalg.norm(spread)
-    elif _are_components(spread[spread > 0]):
-        spread = np.sqrt(spread)
-    return reciprocal(spread), bounds
+@dataclass(frozen=True, eq=False)
+class Plain:
+    """Measurements in any units: winsorised and standardised."""
+
+    name: ClassVar[str | None] = "plain"
+
+    weights: np.ndarray
+    bounds: np.ndarray | None = None
+    rooted: np.ndarray | None = None  # which columns are replaced by their square roots
+    sentinels: np.ndarray | None = None  # each column's code for a gap; NaN where it has none
+    is_sparse: bool = False
+
+    @classmethod
+    def fit(cls, rows: Any, view: View) -> Self:
+        if view.width > _MAX_DENSE_WIDTH and mostly_zero(rows):
+            x = as_floats(rows, stay_sparse=True)
+            rooted = cls.choose_roots(x)
+            _take_roots(x, rooted)
+            weights = cls.weigh(column_moments(x)[1], view.sample_shape)
+            return cls(weights, rooted=rooted, is_sparse=True)
+        return cls.fit_dense(as_floats(thinned(rows, _ROWS_FOR_SPREAD)), view.sample_shape)
+
+    @classmethod
+    def fit_dense(cls, x: np.ndarray, shape: tuple[int, ...]) -> Self:
+        """Fit to a float matrix, which is overwritten."""
+        sentinels = find_sentinels(x)
+        _blank(x, sentinels)
+        rooted = cls.choose_roots(x)
+        _take_roots(x, rooted)
+        bounds, spread = winsorize(x)
+        flags = are_flags(x) & (spread > 0)
+        spread[flags] = (np.nanmax(x[:, flags], 0) - np.nanmin(x[:, flags], 0)) / _FLAG_GAP
+        return cls(cls.weigh(spread, shape), bounds, rooted, sentinels)
+
+    @staticmethod
+    def choose_roots(x: Any) -> np.ndarray | None:
+        return None
+
+    @staticmethod
+    def weigh(spread: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        if len(shape) > 1:  # pixels share a unit
+            spread = np.full_like(spread, np.linalg.norm(spread))
+        return reciprocal(spread)
+
+    def __call__(self, block: Any, dtype: DTypeLike) -> Any:
+        x = as_floats(block, dtype, self.is_sparse)
+        _blank(x, self.sentinels)
+        _take_roots(x, self.rooted)
+        values = stored(x)
+        if self.bounds is not None:
+            np.clip(values, *(by_column(x, bound) for bound in self.bounds), out=values)
+        values *= by_column(x, self.weights)
+        return x
+
+    def width(self, shape: tuple[int, ...]) -> int | None:
+        width = math.prod(shape)
+        bounds = [] if self.bounds is None else self.bounds
+        arrays = [self.weights, self.rooted, self.sentinels, *bounds]
+        return width if all(a is None or a.shape == (width,) for a in arrays) else None
 
 
-def _are_components(spread: np.ndarray) -> bool:
-    """Whether columns come in falling spread, like a PCA's: standardising would bury the first."""
-    ranks = np.argsort(-spread)
-    return len(ranks) >= 8 and np.corrcoef(ranks, np.arange(len(ranks)))[0, 1] > 0.95
+class NonNegative(Plain):
+    """Amounts and histograms, which vary more where they are large: square roots, standardised."""
+
+    name = "nonnegative"
+
+    @staticmethod
+    def choose_roots(x: Any) -> np.ndarray | None:
+        return np.ones(x.shape[1], dtype=bool)
 
 
-PLAIN = Kind("plain", as_floats, standardize)
+class Embedding(Plain):
+    """Coordinates in one unit, such as principal components, whose spread says how much they hold.
+
+    Standardising would bury the first among the last, so each is divided by the root of its spread.
+    """
+
+    name = "embedding"
+
+    @staticmethod
+    def weigh(spread: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        return reciprocal(np.sqrt(spread))
+
+
+def are_flags(x: np.ndarray) -> np.ndarray:
+    """Which columns hold at most two values."""
+    low, high = np.fmin.reduce(x, axis=0), np.fmax.reduce(x, axis=0)
+    return ~np.any((low < x) & (x < high), axis=0)
+
+
+def _blank(x: Any, sentinels: np.ndarray | None) -> None:
+    if sentinels is not None:
+        stored(x)[stored(x) == by_column(x, sentinels)] = np.nan
+
+
+def _take_roots(x: Any, rooted: np.ndarray | None) -> None:
+    if rooted is None:
+        return
+    values = stored(x)
+    if rooted.all():
+        signed_root(values)
+    else:
+        np.copyto(values, signed_root(values.copy()), where=by_column(x, rooted) > 0)

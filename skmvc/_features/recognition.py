@@ -1,25 +1,157 @@
-"""The kinds there are, and telling a view's kind from its values."""
+"""Telling a view's kind from its values, whatever holds them."""
+
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from .._data import View
-from .image import IMAGE
+from .._data import View, stack_rows
+from .._numeric import two_group_share
+from .counts import Counts
+from .image import Image
 from .kind import Kind
-from .matrices import inner_range, mostly_zero
-from .plain import PLAIN
-from .root import ROOT
-from .text import TEXT
+from .matrices import as_floats, column_moments, varying_columns, with_stored
+from .plain import Embedding, NonNegative, Plain, are_flags
+from .table import Table
+from .text import Peaks, Text
+from .unscaled import UnitRange, Unscaled
 
-KINDS = {kind.name: kind for kind in (PLAIN, ROOT, TEXT, IMAGE)}
+_ALL: list[type[Kind]] = [
+    *(Counts, Peaks, Text, Image, Table, Embedding, NonNegative, Plain, UnitRange, Unscaled)
+]
+KINDS = {kind.name: kind for kind in _ALL}
 
-_MIN_TEXT_WIDTH = 32
+_PROBED_ROWS = 500  # every statistic below is a share or a median, and needs no more
+_WILD_ROWS = 0.05  # this share of the rows, those with the largest values, has no say
+
+# Bags of words, genes or peaks: many columns, of which a row uses few.
+_BAG_WIDTH = 32
+_BAG_ZEROS = 0.5
+_MAX_AMOUNTS_WIDTH = 1000  # nobody records amounts of more things than this
+_SIZE_EFFECT = 0.5  # the share of variance between rows from which a row's size is information
+_CELL_DEPTH = 500  # sequenced cells have more counts than this, and most documents fewer words
+_MAX_PEAK_COUNT = 30  # a cell has two copies of a locus, but hundreds of its commonest transcript
+
+# Dense counts: whole numbers with no ceiling, which rise and fall together.
+_MIN_COUNTS_WIDTH = 5
+_AT_CEILING = 0.005  # scores and pixels pile up at their maximum, and counts do not
+_MIN_COMMON_FACTOR = 0.1  # the median correlation of a column with the others, in logarithms
+_DEPTH_SPREAD = 0.2  # of log depth: sequencing varies by more, and the size of things by less
+
+_MIN_EMBEDDING_WIDTH = 8  # fewer columns may fall in order by chance
+_FALLING = 0.95  # the rank correlation of spread with position
+_MAX_SPREAD_RATIO = 100  # columns further apart than this are in different units
+
+# Two groups explain 64% of a normal variable, and 75% of a uniform one.
+_TWO_GROUPS = 0.85
 
 
-def recognize_kind(x: np.ndarray, view: View, projection_dim: int | None) -> Kind:
+class Guess(NamedTuple):
+    """A kind; and if the choice was close and matters, the other one and why it might be right."""
+
+    kind: type[Kind]
+    rival: type[Kind] | None = None
+    reason: str = ""
+
+
+def recognize_kind(view: View) -> Guess:
+    if view.types:
+        return Guess(Table)
     if len(view.sample_shape) > 1:
-        return PLAIN if projection_dim is None else IMAGE
-    low, high = inner_range(x)
-    varying = x[:, (low < high) | (low == 0) & x.any(axis=0)]
-    if varying.shape[1] >= _MIN_TEXT_WIDTH and mostly_zero(varying):
-        return TEXT
-    return ROOT if np.all(low[low < high] >= 0) else PLAIN
+        return Guess(Image)
+    x = _ordinary_part(view)
+    if not x.nnz:
+        return Guess(Plain)
+    if _mixes_flags_and_numbers(x):
+        return Guess(Table)
+    if x.shape[1] >= _BAG_WIDTH and np.sum(~np.isnan(x.data)) < _BAG_ZEROS * _known_cells(x):
+        return _recognize_bag(x)
+    x = x.toarray()
+    if np.nanmin(x) < 0:
+        return Guess(Embedding if _are_components(x) else Plain)
+    return _recognize_dense_counts(x)
+
+
+def _ordinary_part(view: View) -> sparse.csr_array:
+    """Some rows, without wild or empty ones, constant columns or columns of gaps."""
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(view.present))[:_PROBED_ROWS]
+    blocks = view.take(np.sort(rows)).blocks()
+    x = stack_rows([as_floats(block, stay_sparse=True) for _, block in blocks])
+    largest = with_stored(x, np.nan_to_num(np.abs(x.data))).max(axis=1).toarray().ravel()
+    if not largest.any():
+        return x[:, :0]
+    x = x[(largest > 0) & (largest <= np.quantile(largest[largest > 0], 1 - _WILD_ROWS))]
+    return x[:, varying_columns(x) & (column_moments(x)[1] > 0)]
+
+
+def _known_cells(x: sparse.csr_array) -> int:
+    return x.shape[0] * x.shape[1] - int(np.isnan(x.data).sum())
+
+
+def _mixes_flags_and_numbers(x: sparse.csr_array) -> bool:
+    """Rare words are 0 or 1 as well, but the other words are mostly zero, and numbers are not."""
+    if x.shape[1] > _MAX_AMOUNTS_WIDTH:
+        return False
+    values = x.toarray()
+    flags = are_flags(values)
+    numbers = values[:, ~flags]
+    return bool(flags.any() and np.count_nonzero(numbers) > (1 - _BAG_ZEROS) * numbers.size)
+
+
+def _recognize_bag(x: sparse.csr_array) -> Guess:
+    x.data = np.nan_to_num(x.data)
+    x.eliminate_zeros()
+    values, frequencies = np.unique(x.data, return_counts=True)
+    # Where a count is usually 0, it is next most often 1. Amounts are not.
+    counted = values[frequencies.argmax()] == values[0] == 1 and not np.any(values % 1)
+    if counted and np.median(x.sum(axis=1)) >= _CELL_DEPTH:
+        return Guess(Counts if values[-1] > _MAX_PEAK_COUNT else Peaks)
+    if counted or x.shape[1] > _MAX_AMOUNTS_WIDTH or not _rows_differ_in_size(x):
+        return Guess(Text)
+    return Guess(NonNegative if values[0] > 0 else Plain)
+
+
+def _rows_differ_in_size(x: sparse.csr_array) -> bool:
+    """Whether some rows' values are all larger than others', and not from normalising the rows.
+
+    A long document has more words, not larger counts. A heavy spender pays more for each thing.
+    """
+    x = abs(x[np.diff(x.indptr) > 0])
+    if any(np.ptp(norm) < 0.01 * norm.mean() for norm in (x.sum(axis=1), (x * x).sum(axis=1))):
+        return False
+    logs, counts = np.log(x.data), np.diff(x.indptr)
+    within = logs - np.repeat(with_stored(x, logs).sum(axis=1) / counts, counts)
+    return bool(within @ within < (1 - _SIZE_EFFECT) * logs.var() * (x.nnz - len(counts)))
+
+
+def _recognize_dense_counts(x: np.ndarray) -> Guess:
+    known = x[~np.isnan(x)]
+    capped = np.sum(known == known.max()) > max(1, _AT_CEILING * len(known))
+    if x.shape[1] < _MIN_COUNTS_WIDTH or np.any(known % 1) or capped:
+        return Guess(NonNegative)
+    logs = np.log1p(x)
+    logs = np.nan_to_num(logs - np.nanmean(logs, axis=0))
+    depth = logs.mean(axis=1)
+    rest = depth[:, None] - logs / x.shape[1]
+    lengths = np.linalg.norm(logs, axis=0) * np.linalg.norm(rest, axis=0)
+    common = np.median(np.sum(logs * rest, axis=0) / np.maximum(lengths, 1e-12))
+    if common < _MIN_COMMON_FACTOR or depth.std() < _DEPTH_SPREAD / 2:
+        return Guess(NonNegative)
+    if depth.std() < _DEPTH_SPREAD:
+        return Guess(NonNegative, Counts, "its whole numbers rise and fall together, as with depth")
+    if two_group_share(depth) > _TWO_GROUPS:
+        return Guess(
+            Counts, NonNegative, "its rows' totals, which that removes, fall in two groups"
+        )
+    return Guess(Counts)
+
+
+def _are_components(x: np.ndarray) -> bool:
+    """Whether the columns are centred, and fall gently in spread, as a PCA's do."""
+    mean, spread = column_moments(x)
+    return bool(
+        len(spread) >= _MIN_EMBEDDING_WIDTH
+        and np.corrcoef(np.argsort(-spread), np.arange(len(spread)))[0, 1] > _FALLING
+        and np.median(np.abs(mean) / spread) < 1
+        and np.quantile(spread, 0.9) < _MAX_SPREAD_RATIO * np.quantile(spread, 0.1)
+    )

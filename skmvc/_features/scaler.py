@@ -2,55 +2,89 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
 from .kind import Kind
-from .matrices import dense
+from .matrices import by_column, dense, has_gaps, stored
+
+_DENSE_CELLS = 2**18  # features are made a piece at a time, which stays in the processor's cache
+_MIN_PIECE = 64  # but a matrix product needs this many rows to run at speed
+_IMPUTATION_STEPS = 5  # each passes on what the known values imply; later ones change little
+# float32 keeps seven digits. This leaves four after the offset has cancelled the leading ones.
+_MAX_CANCELLATION = 1e3
 
 
 @dataclass(frozen=True, eq=False)
 class Scaler:
-    """A fixed map of each row by itself: ``(features(row) @ components - offset) * gain``.
+    """A fixed map of each row by itself: ``(kind(row)[support] @ components - offset) * gain``.
 
-    The features are the values, transformed according to ``kind``, clipped to ``bounds`` and
-    multiplied by ``weights``. Text rows then get unit length.
+    A gap is filled with its expected value given the rest of the row, under probabilistic PCA
+    (Tipping and Bishop 1999). Nothing records that it was a gap.
     """
 
     kind: Kind
     shape: tuple[int, ...]
-    weights: np.ndarray
     offset: np.ndarray
-    bounds: np.ndarray | None = None
+    means: np.ndarray | None  # of the features; None if the model was saved without them
+    support: np.ndarray | None = None  # the features that vary, where most do not
     components: np.ndarray | None = None
+    reliability: np.ndarray | None = None  # the share of each component that is not noise
     gain: float = 1.0
 
-    def __call__(self, block: Any) -> np.ndarray:
-        x = self.features(self.kind.transform(block))
-        x = dense(x) if self.components is None else x @ self.components
-        x -= self.offset
-        x *= self.gain
-        return x.reshape(-1, *self.shape)
-
-    def features(self, x: Any) -> Any:
-        if sparse.issparse(x):
-            x.data *= self.weights[x.indices]
-            return normalize(x, copy=False) if self.kind.unit_rows else x
-        if self.bounds is not None:
-            np.clip(x, *self.bounds, out=x)
-        x *= self.weights
-        return x
+    def __call__(self, block: Any, dtype: DTypeLike = np.float64) -> np.ndarray:
+        """Scale raw rows. float32 is used only where it is accurate enough to train on."""
+        n_rows, working = block.shape[0], dtype if self._is_well_conditioned else np.float64
+        out = np.empty((n_rows, len(self.offset)), dtype)
+        size = max(_MIN_PIECE, _DENSE_CELLS // math.prod(block.shape[1:]))
+        size = max(n_rows, 1) if self.kind.is_sparse and sparse.issparse(block) else size
+        for start in range(0, n_rows, size):
+            x = self._project(self.kind(block[start : start + size], working))
+            x -= self.offset.astype(working)
+            np.multiply(x, float(self.gain), out=out[start : start + size], casting="same_kind")
+        return out.reshape(-1, *self.shape)
 
     def fits(self, sample_shape: tuple[int, ...]) -> bool:
         """Whether the arrays agree with each other and with samples of this shape."""
-        width = self.kind.width(sample_shape)
-        n_outputs = math.prod(self.shape)
+        width, n_outputs = self.kind.width(sample_shape), math.prod(self.shape)
+        if width is None:
+            return False
+        used = width if self.support is None else len(np.arange(width)[self.support])
         return (
             isinstance(self.gain, float)
-            and (self.weights.shape, self.offset.shape) == ((width,), (n_outputs,))
-            and (self.bounds is None or self.bounds.shape == (2, width))
-            and getattr(self.components, "shape", (width, width)) == (width, n_outputs)
+            and self.offset.shape == (n_outputs,)
+            and (self.means is None or self.means.shape == (used,))
+            and (self.reliability is None or self.reliability.shape == (n_outputs,))
+            and getattr(self.components, "shape", (used, used)) == (used, n_outputs)
         )
+
+    @cached_property
+    def _is_well_conditioned(self) -> bool:
+        largest = np.abs(self.offset if self.means is None else self.means).max(initial=0)
+        return bool(largest * self.gain < _MAX_CANCELLATION)
+
+    def _project(self, x: Any) -> np.ndarray:
+        x = x if self.support is None else x[:, self.support]
+        gaps = np.isnan(stored(x)) if has_gaps(x) else None
+        if gaps is not None:
+            if self.means is None:
+                raise ValueError(
+                    "This model was saved by a release that could not fill gaps (NaN). Fit it "
+                    "again, or impute them."
+                )
+            np.copyto(stored(x), by_column(x, self.means), where=gaps)
+        if self.components is None:
+            return dense(x)
+        axes = self.components.astype(x.dtype, copy=False)
+        scores = x @ axes
+        if gaps is not None and not sparse.issparse(x):
+            rows = gaps.any(axis=1)
+            known, shift = scores[rows] - self.offset, 0
+            for _ in range(_IMPUTATION_STEPS):
+                shift = (((known + shift) * self.reliability) @ axes.T * gaps[rows]) @ axes
+            scores[rows] += shift
+        return scores

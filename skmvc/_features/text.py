@@ -1,25 +1,60 @@
-"""Wide, mostly zero features, such as word counts: TF-IDF of the square roots, kept sparse."""
+"""Wide, mostly zero features, such as words or open chromatin: TF-IDF, kept sparse."""
 
-from typing import Any
+import math
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import sparse
 
-from .kind import Kind, Weighting
-from .matrices import as_floats, inner_range, signed_root
+from .._data import View
+from .matrices import (
+    as_floats,
+    by_row,
+    column_moments,
+    reciprocal,
+    row_totals,
+    signed_root,
+    varying_columns,
+    with_stored,
+)
 
 
-def _transform(block: Any) -> sparse.csr_array:
-    return signed_root(as_floats(block, stay_sparse=True))
+@dataclass(frozen=True, eq=False)
+class Text:
+    """Square roots, weighted by inverse document frequency, in rows of unit length."""
+
+    name: ClassVar[str | None] = "text"
+    is_sparse: ClassVar[bool] = True
+
+    weights: np.ndarray
+    energy: np.ndarray  # each column's usual part of a row's squared length, to allow for gaps
+
+    @classmethod
+    def fit(cls, rows: Any, view: View) -> Self:
+        x = as_floats(rows, stay_sparse=True)
+        gaps = np.isnan(x.data)
+        known = x.shape[0] - np.bincount(x.indices[gaps], minlength=x.shape[1])
+        counts = np.bincount(x.indices[~gaps], minlength=x.shape[1])
+        weights = (np.log((1 + known) / (1 + counts)) + 1) * (varying_columns(x) & (counts > 0))
+        return cls(weights, column_moments(abs(x))[0] * weights**2)
+
+    def __call__(self, block: Any, dtype: DTypeLike) -> sparse.csr_array:
+        x = as_floats(block, dtype, stay_sparse=True)
+        x.data = signed_root(x.data) * self.weights[x.indices].astype(dtype)
+        x.data *= by_row(x, reciprocal(np.sqrt(row_totals(with_stored(x, x.data**2), self.energy))))
+        return x
+
+    def width(self, shape: tuple[int, ...]) -> int | None:
+        width = math.prod(shape)
+        return width if self.weights.shape == self.energy.shape == (width,) else None
 
 
-def _inverse_frequencies(x: sparse.csr_array, shape: tuple[int, ...]) -> Weighting:
-    counts = np.bincount(x.indices, minlength=x.shape[1])
-    weights = np.log((1 + x.shape[0]) / (1 + counts)) + 1
-    everywhere = np.flatnonzero(counts == x.shape[0])
-    low, high = inner_range(x[:, everywhere].toarray())
-    weights[everywhere[low == high]] = 0
-    return np.where(counts > 0, weights, 0), None
+class Peaks(Text):
+    """Nearly binary counts, as of ATAC-seq, by latent semantic indexing (Cusanovich et al. 2015).
 
+    A deeper cell lies nearer the mean direction whatever its type, so the projection omits that.
+    """
 
-TEXT = Kind("text", _transform, _inverse_frequencies, is_sparse=True, unit_rows=True)
+    name = "peaks"

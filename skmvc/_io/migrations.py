@@ -3,11 +3,53 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+from .._params import per_view
+from .encoding import decode
+
 Tree = dict[str, Any]
+
+_SCALERS = "scaler", "projector"
+
+
+def _from_version_1(tree: Tree) -> Tree:
+    """Version 1 has no batches, gaps or hierarchy, and every view has an equal part in a mean."""
+    views = list(map(_view_from_version_1, tree["views"]))
+    n_clusters = len(views[0]["centers"])
+    scales = per_view("scale", decode(tree["params"]["scale"]), tree["attributes"]["view_names_"])
+    kinds = [view["projector"]["kind"]["name"] for view in views]
+    kinds = [kind if scale == "auto" else scale for kind, scale in zip(kinds, scales, strict=True)]
+    return tree | {
+        "attributes": tree["attributes"] | {"n_clusters_": n_clusters, "view_kinds_": kinds},
+        "cluster_names": [None] * n_clusters,
+        "views": views,
+        "vote": {"weights": np.ones(len(views)), "prior": None},
+        "tree": None,
+        "leaves": None,
+        "notes": [],
+    }
+
+
+def _view_from_version_1(view: Tree) -> Tree:
+    scalers = {key: view[key] and _scaler_from_version_1(view[key]) for key in _SCALERS}
+    return {"fingerprint": None, "correction": None, "lift": None} | view | scalers
+
+
+def _scaler_from_version_1(scaler: Tree) -> Tree:
+    name, weights, bounds = scaler["kind"], scaler["weights"], scaler["bounds"]
+    kind = {"name": name, "weights": weights, "bounds": bounds}
+    if name == "text":
+        kind = {"name": name, "weights": weights, "energy": weights**2}
+    elif name == "root":
+        kind |= {"name": "nonnegative", "rooted": np.ones(len(weights), dtype=bool)}
+    kept = {key: scaler[key] for key in ("shape", "offset", "components", "gain")}
+    return kept | {"kind": kind, "means": None}
+
 
 # MIGRATIONS[n] turns a tree of version n into one of version n + 1, with the same predictions.
 # What an older file lacks becomes None, and a method that needs it says to fit again.
-MIGRATIONS: dict[int, Callable[[Tree], Tree]] = {}
+MIGRATIONS: dict[int, Callable[[Tree], Tree]] = {1: _from_version_1}
 
 
 def current_version() -> int:

@@ -2,33 +2,32 @@
 
 import io
 import os
-import warnings
 import zipfile
 from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 import torch
 
-from .._data import Layout
-from .._features import KINDS, Scaler
-from .._model import Model, ViewModel, ViewPlan
-from .._neural import is_builtin
+from .._model import Model
+from .._neural import Vote
+from .._numeric import Merges
 from .._params import check_params, checked_per_view
 from .._runtime import isolated
 from .._sdmvc import SDMVCClustering, get_model, set_model
+from .._start import Leaves, Tree
 from .._version import __version__
 from .archive import read_archive, write_archive
 from .encoding import decode, encode
-from .fingerprint import fingerprint, has_fingerprint
 from .migrations import current_version, migrate
+from .views import Refusal, describe_view, restore_view
 
 _FORMAT = "skmvc model"
 _ATTRIBUTES = [
     *["labels_", "view_labels_", "init_labels_", "cluster_centers_", "view_importances_"],
     *["aligned_rate_", "n_iter_", "converged_", "history_", "view_names_", "n_features_in_"],
+    *["n_clusters_", "view_kinds_"],
 ]
 _DAMAGE = (
     *(zipfile.BadZipFile, EOFError, LookupError, TypeError, ValueError, AttributeError),
@@ -64,8 +63,13 @@ def save(model: SDMVCClustering, path: str | os.PathLike[str] | BinaryIO) -> Non
         "attributes": {name: getattr(model, name) for name in _ATTRIBUTES},
         "feature_names": list(getattr(model, "feature_names_in_", [])),
         "output": getattr(model, "_sklearn_output_config", {}).get("transform"),
+        "cluster_names": list(map(encode, model.cluster_names_)),
         "groups": fitted.groups and list(fitted.groups.values()),
-        "views": [_describe_view(view) for view in fitted.views],
+        "views": [describe_view(view) for view in fitted.views],
+        "vote": vars(fitted.vote),
+        "tree": fitted.tree and vars(fitted.tree.leaves) | fitted.tree.merges._asdict(),
+        "leaves": fitted.leaves,
+        "notes": fitted.notes,
     }
     write_archive(_path_or_file(path, "write"), tree)
 
@@ -93,22 +97,18 @@ def load(path: str | os.PathLike[str] | BinaryIO, *, autoencoder: Any = None) ->
         if tree["format"] != _FORMAT:
             raise ValueError("it is of another format")
         if tree["format_version"] > current_version():
-            raise _Refusal(
+            raise Refusal(
                 f"has format version {tree['format_version']}, and this release reads up to "
                 f"{current_version()}. Upgrade skmvc."
             )
         with isolated(torch.device("cpu")):
             return _restore(migrate(tree), autoencoder)
-    except _Refusal as refusal:
+    except Refusal as refusal:
         raise ValueError(f"{name} {refusal}") from None
     except _DAMAGE as error:
         raise ValueError(
             f"{name} is not a whole model written by skmvc.save: {error}. Copy or save it again."
         ) from error
-
-
-class _Refusal(Exception):
-    """The file is sound, but cannot be loaded as asked."""
 
 
 def _path_or_file(given: Any, action: str) -> Path | BinaryIO:
@@ -121,24 +121,6 @@ def _path_or_file(given: Any, action: str) -> Path | BinaryIO:
     return given
 
 
-def _describe_view(view: ViewModel) -> dict[str, Any]:
-    plan = view.plan
-    return {
-        "layout": asdict(plan.layout),
-        "factory": encode(plan.factory),
-        "scaler": None if plan.scaler is plan.projector else _describe_scaler(plan.scaler),
-        "projector": _describe_scaler(plan.projector),
-        "weights": view.weights and list(view.weights.items()),
-        "centers": view.centers,
-        "probe": view.probe,
-        "fingerprint": fingerprint(view),
-    }
-
-
-def _describe_scaler(scaler: Scaler) -> dict[str, Any]:
-    return vars(scaler) | {"kind": scaler.kind.name}
-
-
 def _restore(tree: dict[str, Any], autoencoder: Any) -> SDMVCClustering:
     names = [view["layout"]["name"] for view in tree["views"]]
     params = {name: decode(value) for name, value in tree["params"].items()}
@@ -147,10 +129,10 @@ def _restore(tree: dict[str, Any], autoencoder: Any) -> SDMVCClustering:
         try:
             supplied = checked_per_view("autoencoder", autoencoder, names)
         except ValueError as error:
-            raise _Refusal(f"cannot be loaded: {error}") from None
+            raise Refusal(f"cannot be loaded: {error}") from None
         if any("custom" in view["factory"] for view in tree["views"]):
             params["autoencoder"] = autoencoder
-    models = tuple(map(_restore_view, tree["views"], supplied))
+    models = tuple(map(restore_view, tree["views"], supplied))
 
     model = SDMVCClustering(**params).set_output(transform=tree["output"])
     check_params(model.get_params(deep=False))
@@ -160,80 +142,19 @@ def _restore(tree: dict[str, Any], autoencoder: Any) -> SDMVCClustering:
     if tree["feature_names"]:
         model.feature_names_in_ = np.array(tree["feature_names"], dtype=object)
     groups = tree["groups"] and dict(zip(names, tree["groups"], strict=True))
-    set_model(model, Model(models, groups))
+    model.cluster_names_ = np.array(tree["cluster_names"], dtype=object)
+    hierarchy = tree["tree"] and _restore_tree(**tree["tree"])
+    vote = Vote(**tree["vote"])
+    set_model(model, Model(models, vote, hierarchy, tree["leaves"], groups, tree["notes"]))
     return model
 
 
-def _restore_view(saved: dict[str, Any], supplied: Any) -> ViewModel:
-    name, shape, columns = (saved["layout"][key] for key in ("name", "shape", "columns"))
-    types, dropped = saved["layout"].get("types"), tuple(saved["layout"].get("dropped", ()))
-    layout = Layout(name, tuple(shape), columns and tuple(columns), types and tuple(types), dropped)
-    projector = _restore_scaler(saved["projector"], layout)
-    scaler = _restore_scaler(saved["scaler"], layout) if saved["scaler"] else projector
-    factory = decode(saved["factory"]) or supplied
-    if not callable(factory):
-        raise _Refusal(
-            f"has a custom autoencoder for view {name!r} ({saved['factory']['custom']}). Pass "
-            "the same one: load(path, autoencoder=factory)."
-        )
-    weights = None if saved["weights"] is None else dict(saved["weights"])
-    plan = ViewPlan(layout, factory, scaler, projector)
-    view = ViewModel(plan, weights, saved["centers"], saved["probe"])
-    if view.probe.shape != (projector.shape[0] + 1, len(view.centers)):
-        raise ValueError(f"the probe of view {name!r} has the wrong shape")
-    if weights is not None:
-        _check_weights(view, weights)
-        _check_factory(view, saved, supplied)
-    return view
-
-
-def _check_factory(view: ViewModel, saved: dict[str, Any], supplied: Any) -> None:
-    """Notice a factory that is not the one trained with, even though the weights fit it."""
-    name, factory = view.plan.layout.name, view.plan.factory
-    trained_with = repr(factory) if decode(saved["factory"]) else saved["factory"]["custom"]
-    if saved.get("fingerprint") is not None:
-        if not has_fingerprint(view, saved["fingerprint"]):
-            raise _Refusal(
-                f"was trained with another autoencoder for view {name!r} ({trained_with}): the "
-                "weights fit the one given, but it computes other embeddings. Pass the same one."
-            )
-    elif callable(supplied) and encode(supplied) != saved["factory"]:
-        outcome = "cannot be checked against it" if factory is supplied else "is ignored"
-        warnings.warn(
-            f"View {name!r} was trained with the autoencoder {trained_with}. The one given seems "
-            f"to be another, and {outcome}.",
-            stacklevel=5,
-        )
-
-
-def _restore_scaler(saved: dict[str, Any], layout: Layout) -> Scaler:
-    if saved["kind"] not in KINDS:
-        raise ValueError(f"view {layout.name!r} is of an unknown kind, {saved['kind']!r}")
-    restored: dict[str, Any] = {"kind": KINDS[saved["kind"]], "shape": tuple(saved["shape"])}
-    scaler = Scaler(**saved | restored)
-    if not scaler.fits(layout.shape):
-        raise ValueError(f"the scaling of view {layout.name!r} does not fit its shape")
-    return scaler
-
-
-def _check_weights(view: ViewModel, weights: dict[str, np.ndarray]) -> None:
-    plan = view.plan
-    if not is_builtin(plan.factory):
-        try:
-            view.encoder(torch.device("cpu"))
-        except (RuntimeError, TypeError, ValueError) as error:
-            raise _Refusal(
-                f"has weights for view {plan.layout.name!r} that do not fit the autoencoder "
-                f"given. Pass the one it was trained with. {error}"
-            ) from None
-        return
-    if max(map(len, vars(plan.factory).values())) > len(weights):
-        raise ValueError(f"view {plan.layout.name!r} declares more layers than it holds")
-    with torch.device("meta"):  # shapes without memory, in case the declared sizes are absurd
-        encoder, _ = plan.factory(plan.scaler.shape, view.centers.shape[1])
-    declared = {key: tuple(value.shape) for key, value in encoder.state_dict().items()}
-    if declared != {key: value.shape for key, value in weights.items()}:
-        raise ValueError(f"the weights of view {plan.layout.name!r} do not fit its layers")
+def _restore_tree(
+    clusters: np.ndarray, maps: list[np.ndarray], pairs: np.ndarray, affinities: np.ndarray
+) -> Tree:
+    if {len(pairs) + 1, len(affinities) + 1, *(m.shape[1] for m in maps)} != {len(clusters)}:
+        raise ValueError("its hierarchy does not fit its leaves")
+    return Tree(Leaves(clusters, maps), Merges(pairs, affinities))
 
 
 def _has_callable(spec: Any) -> bool:

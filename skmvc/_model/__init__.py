@@ -1,8 +1,20 @@
 """One fit from start to end, and the fitted model with its predictions."""
 
+from .cautions import small_batches
 from .fitting import fit_model
-from .model import Model, Output
+from .known import Known
+from .model import Model, Output, cluster_scores, view_scores
 from .plans import ViewPlan
 from .view_model import ViewModel
 
-__all__ = ["Model", "Output", "ViewModel", "ViewPlan", "fit_model"]
+__all__ = [
+    "Known",
+    "Model",
+    "Output",
+    "ViewModel",
+    "ViewPlan",
+    "cluster_scores",
+    "fit_model",
+    "small_batches",
+    "view_scores",
+]

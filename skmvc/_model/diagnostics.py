@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from sklearn.metrics import adjusted_mutual_info_score
 
-from .._numeric import Summary, held_out_labels, nearest_neighbors
+from .._numeric import Probe, Summary, nearest_neighbors
 
 # Few neighbours, and fewer in a small sample, so that they can all lie within a small cluster.
 _NEIGHBORS = 10
@@ -13,26 +13,37 @@ _ROWS_PER_NEIGHBOR = 20
 
 def view_importances(views: list[Summary], labels: np.ndarray, n_clusters: int) -> np.ndarray:
     """How well each view alone recovers the labels of held-out samples, as shares that sum to 1."""
-    guesses = held_out_labels(views, labels, n_clusters)
-    skill = np.array(
-        [
-            max(adjusted_mutual_info_score(labels[view.present], guess[view.present]), 0)
-            for view, guess in zip(views, guesses, strict=True)
-        ]
-    )
+    skill = np.zeros(len(views))
+    for v, view in enumerate(views):
+        guesses = Probe(view.normalized).held_out_scores(labels, n_clusters).argmax(axis=1)
+        skill[v] = max(adjusted_mutual_info_score(labels[view.present], guesses[view.present]), 0)
     return skill / skill.sum() if skill.any() else np.full(len(views), 1 / len(views))
 
 
 def modularity(
-    views: list[Summary], labels: np.ndarray, n_clusters: int, device: torch.device
+    views: list[Summary], labels: np.ndarray, batch: np.ndarray | None, device: torch.device
 ) -> float:
-    """Newman's modularity of the labels, in the sum of the views' nearest-neighbour graphs."""
-    links = np.zeros((n_clusters, n_clusters))
+    """Newman's modularity of the labels, in the sum of the views' nearest-neighbour graphs.
+
+    Neighbours and chance are both taken within each batch, so that telling batches apart earns 0.
+    """
+    views = [view.normalized for view in views]
+    codes = (
+        np.zeros(len(labels), int) if batch is None else np.unique(batch, return_inverse=True)[1]
+    )
+    excess, total = 0.0, 0.0
+    for rows in (np.flatnonzero(codes == code) for code in range(codes.max() + 1)):
+        links = _links([view.take(rows) for view in views], labels[rows], device)
+        excess += np.trace(links) - np.sum(links.sum(axis=1) ** 2) / max(links.sum(), 1)
+        total += links.sum()
+    return float(excess / max(total, 1))
+
+
+def _links(views: list[Summary], labels: np.ndarray, device: torch.device) -> np.ndarray:
+    links = np.zeros((labels.max() + 1,) * 2)
     for view in views:
         if len(view.x) > 1:
             k = int(np.clip(len(view.x) // _ROWS_PER_NEIGHBOR, 1, _NEIGHBORS))
             own = labels[view.present]
-            neighbors = nearest_neighbors(view.normalized.x, k, device)
-            np.add.at(links, (own[:, None], own[neighbors]), 1 / k)
-    shares = (links + links.T) / max(2 * links.sum(), 1)
-    return float(np.trace(shares) - np.sum(shares.sum(axis=1) ** 2))
+            np.add.at(links, (own[:, None], own[nearest_neighbors(view.x, k, device)]), 1 / k)
+    return (links + links.T) / 2

@@ -1,25 +1,28 @@
 """One fit from start to end: ``fit_model``, and ``_train`` for each of its restarts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import torch
 
 from .._data import FitInput, Samples
-from .._neural import Training, ViewNetwork, assign, centers_shape, is_builtin
-from .._numeric import fit_probe, likeliest
+from .._neural import Training, ViewNetwork, Vote, centers_shape, is_builtin
+from .._numeric import Probe
 from .._runtime import borrowed_global_generator, inference_device, isolated, make_generator
 from .._settings import Settings
-from .._start import consensus_labels
+from .._start import Leaves, Tree
 from ..functional import aligned_rate
+from .cautions import cautions
 from .diagnostics import modularity, view_importances
-from .model import Model
+from .kinds import choose_kinds, without_empty_counts
+from .known import Known
+from .model import Model, cluster_scores, view_scores
 from .problem import Problem, prepare
-from .progress import with_progress
+from .progress import stage, with_progress
 from .restarts import Run, best_run
+from .starting import Start, find_start
 from .view_model import ViewModel
 
 
@@ -31,9 +34,7 @@ class Fit:
     labels: np.ndarray
     view_labels: np.ndarray
     first_labels: np.ndarray  # -1 for samples that were not trained on
-    importances: np.ndarray
-    history: list[dict[str, Any]]
-    converged: bool
+    run: Run
 
     @property
     def aligned_rate(self) -> float:
@@ -42,43 +43,57 @@ class Fit:
 
 
 def fit_model(
-    given: FitInput, n_clusters: int, settings: Settings, seeds: np.ndarray, n_jobs: int | None
+    given: FitInput,
+    n_clusters: int | None,
+    known: Known,
+    settings: Settings,
+    seeds: np.ndarray,
+    n_jobs: int | None,
 ) -> Fit:
     """Prepare the views once, train once for each seed, and label every sample by the best run."""
     streams = [np.random.default_rng(seed).spawn(2) for seed in seeds]
     with isolated(settings.device):
-        problem = prepare(given.samples, n_clusters, settings, streams[0][0])
-        train = partial(_train, problem, n_clusters, settings)
+        with stage("preparing the views", settings):
+            kinds, close_calls = choose_kinds(given.samples, settings.scale)
+            samples, empty = without_empty_counts(given.samples, kinds)
+            problem = prepare(samples, kinds, n_clusters, known.codes, settings, streams[0][0])
+        train = partial(_train, problem, n_clusters, known, settings, len(seeds) > 1)
         run = best_run(train, [rng for _, rng in streams], n_jobs)
-    model, order, labels, view_labels = _label_samples(
-        Model(run.views, given.groups), given.samples, inference_device(settings.device)
-    )
-    first_labels = np.full(len(labels), -1)
-    first_labels[problem.rows] = np.argsort(order)[run.first_labels]
-    return Fit(
-        model, labels, view_labels, first_labels, run.importances, run.history, run.converged
-    )
+        with stage("labelling", settings):
+            fit = _label_samples(run, problem, samples, bool(known.classes), settings)
+        notes = close_calls + empty + problem.survey.notes
+        notes += cautions(fit.model, problem, samples, fit.labels)
+    return replace(fit, model=replace(fit.model, groups=given.groups, notes=notes))
 
 
-def _train(problem: Problem, n_clusters: int, settings: Settings, rng: np.random.Generator) -> Run:
-    """Build the networks, find a start, pretrain and fine-tune, and judge the result."""
+def _train(
+    problem: Problem,
+    n_clusters: int | None,
+    known: Known,
+    settings: Settings,
+    is_compared: bool,
+    rng: np.random.Generator,
+) -> Run:
+    """Find a start, build the networks, pretrain and fine-tune, and judge the result."""
     device, generator = settings.device, make_generator(rng)
     custom = not all(is_builtin(plan.factory) for plan in problem.used_plans)
     with isolated(device), borrowed_global_generator(custom, generator.initial_seed() // 2, device):
-        networks = _build_networks(problem, n_clusters, settings, generator)
-        start = _start_labels(problem, n_clusters, settings, rng)
-        training = Training(networks, problem.data, n_clusters, settings, rng)
-        records = chain(training.pretrain(), training.fine_tune(start))
+        with stage("finding a start", settings):
+            start = find_start(problem, n_clusters, known, settings, rng)
+        k = start.n_clusters
+        networks = _build_networks(problem, k, settings, generator)
+        training = Training(networks, problem.data, k, problem.weights, settings, rng)
+        records = chain(training.pretrain(), training.fine_tune(start.labels, start.known))
         history = [record._asdict() for record in with_progress(records, settings)]
-        labels = assign(networks, problem.data).labels.cpu().numpy()
+        labels, first_labels = training.labels.cpu().numpy(), training.first_labels.cpu().numpy()
 
-    views = _view_models(problem, networks, labels)
-    summaries, labels = problem.landmark_summaries(), labels[problem.landmarks]
-    importances = np.zeros(len(views))
-    importances[problem.used] = view_importances(summaries, labels, n_clusters)
-    score = modularity(summaries, labels, n_clusters, device)
-    first_labels = training.first_labels.cpu().numpy()
-    return Run(views, history, training.converged, first_labels, importances, score)
+        model = _assemble(problem, start, networks, training.vote, labels)
+        summaries, labels = problem.landmark_summaries(), labels[problem.landmarks]
+        importances = np.zeros(len(model.views))
+        importances[problem.used] = view_importances(summaries, labels, k)
+        batch = None if problem.batch is None else problem.batch[problem.landmarks]
+        score = modularity(summaries, labels, batch, device) if is_compared else np.nan
+    return Run(model, history, training.converged, first_labels, importances, score)
 
 
 def _build_networks(
@@ -93,49 +108,39 @@ def _build_networks(
     ]
 
 
-def _start_labels(
-    problem: Problem, n_clusters: int, settings: Settings, rng: np.random.Generator
-) -> np.ndarray | None:
-    """A first label for every training row, or None if the pretrained networks are to give it."""
-    if settings.start == "k-means":
-        return None
-    if isinstance(settings.init, np.ndarray):
-        labels = settings.init[problem.rows]
-    else:
-        labels = np.full(len(problem.rows), -1)
-        labels[problem.landmarks] = consensus_labels(
-            problem.landmark_summaries(), problem.related, n_clusters, settings, rng
-        )
-    if labels.min() >= 0:
-        return labels
-    return np.where(labels < 0, likeliest(problem.summaries, labels, n_clusters), labels)
-
-
-def _view_models(
-    problem: Problem, networks: list[ViewNetwork], labels: np.ndarray
-) -> tuple[ViewModel, ...]:
-    """Every view as arrays, with a probe fitted to the training rows' ``labels``."""
-    n_clusters, embedding_dim = networks[0].centers.shape
+def _assemble(
+    problem: Problem, start: Start, networks: list[ViewNetwork], vote: Vote, labels: np.ndarray
+) -> Model:
+    """Every view as arrays, with probes and a tree fitted to the training rows' ``labels``."""
+    k, embedding_dim = networks[0].centers.shape
     trained = iter(zip(networks, problem.summaries, strict=True))
-    models = []
+    views = []
     for plan, used in zip(problem.plans, problem.used, strict=True):
         if used:
             network, summary = next(trained)
-            models.append(ViewModel.trained(plan, network, fit_probe(summary, labels, n_clusters)))
+            views.append(ViewModel.trained(plan, network, Probe(summary).linear_map(labels, k)))
         else:
-            models.append(ViewModel.ignored(plan, (n_clusters, embedding_dim)))
-    return tuple(models)
+            views.append(ViewModel.ignored(plan, (k, embedding_dim)))
+    summaries, labels = problem.landmark_summaries(), labels[problem.landmarks]
+    leaves = Leaves.fit(summaries, problem.weights, start.groups, labels)
+    tree = Tree.grow(problem.survey.space, leaves, summaries, labels, k)
+    return Model(tuple(views), replace(vote, weights=problem.survey.weights), tree)
 
 
 def _label_samples(
-    model: Model, samples: Samples, device: torch.device
-) -> tuple[Model, np.ndarray, np.ndarray, np.ndarray]:
-    """The model with any empty clusters moved last, that order, and the labels and view labels."""
-    outputs = (lambda a: a.labels), (lambda a: a.view_labels)
-    labels, view_labels = model.infer(samples, device, *outputs)
-    empty = np.bincount(labels, minlength=model.n_clusters) == 0
-    order = np.argsort(empty, kind="stable")
-    if empty.any():
+    run: Run, problem: Problem, samples: Samples, keeps_numbers: bool, settings: Settings
+) -> Fit:
+    """Empty clusters move last, unless the user's labels have fixed the numbers."""
+    model, device = run.model.with_batches_of(samples), inference_device(settings.device)
+    found = model.decide(samples, device, cluster_scores, view_scores, model.leaf_scores)
+    is_empty = (np.bincount(found[0], minlength=model.n_clusters) == 0) & (not keeps_numbers)
+    order = np.argsort(is_empty, kind="stable")
+    if is_empty.any():
         model = model.reordered(order)
-        labels, view_labels = model.infer(samples, device, *outputs)
-    return model, order, labels, view_labels
+        found = model.decide(samples, device, cluster_scores, view_scores, model.leaf_scores)
+    first_labels = np.full(len(samples), -1)
+    first_labels[problem.rows] = np.argsort(order)[run.first_labels]
+    labels, view_labels, leaves = found
+    return Fit(
+        replace(model, leaves=leaves.astype(np.int32)), labels, view_labels, first_labels, run
+    )

@@ -1,7 +1,7 @@
 """The fitted model, and running samples through it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,15 +9,23 @@ import torch
 from torch import Tensor
 
 from .._data import ColumnGroups, Samples, read_as_fitted, sample_rows
-from .._neural import Assignment, block_size
+from .._neural import Vote, block_size, is_builtin
 from .._numeric import Summary
 from .._runtime import isolated
+from .._start import Leaves, Tree
+from .block import Block
 from .diagnostics import modularity
+from .kinds import without_empty_counts
 from .view_model import ViewModel
 
-Output = Callable[[Assignment], Tensor]
+Output = Callable[[Block], Tensor | np.ndarray]
 
 _SCORED_ROWS = 5000  # exact neighbour search is quadratic in them
+_CLOSE_CALL = 1e-3  # of the best score: float32 errs by a hundredth of that
+
+
+class Outdated(ValueError, AttributeError):
+    """A model from an older file lacks something. ``hasattr`` then says so, too."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +33,11 @@ class Model:
     """All that is needed to predict. It holds no tensors, so each call says where to compute."""
 
     views: tuple[ViewModel, ...]
-    groups: ColumnGroups | None
+    vote: Vote
+    tree: Tree | None  # None in a model saved without one
+    leaves: np.ndarray | None = None  # of the tree, for each sample of the fit
+    groups: ColumnGroups | None = None
+    notes: list[str] = field(default_factory=list)  # what the fit warned of
 
     @property
     def n_clusters(self) -> int:
@@ -36,52 +48,140 @@ class Model:
         """The views' centroids side by side."""
         return np.hstack([view.centers for view in self.views], dtype=np.float64)
 
+    @property
+    def corrects_batches(self) -> bool:
+        return any(view.plan.correction for view in self.views)
+
     def reordered(self, clusters: np.ndarray) -> Self:
-        return replace(self, views=tuple(view.reordered(clusters) for view in self.views))
+        """With the old cluster ``clusters[i]`` as the new cluster ``i``."""
+        tree = self.tree and replace(
+            self.tree,
+            leaves=Leaves(np.argsort(clusters)[self.tree.leaves.clusters], self.tree.leaves.maps),
+        )
+        views = tuple(view.reordered(clusters) for view in self.views)
+        return replace(self, views=views, vote=self.vote.reordered(clusters), tree=tree)
 
     def read(self, X: Any, spec: Any, check_matrix: Callable[[Any], object]) -> Samples:
         """``X`` as checked samples with the views of the fit, as the other methods need them."""
         layouts = [view.plan.layout for view in self.views]
-        return read_as_fitted(X, layouts, self.groups, spec, check_matrix)
+        samples = read_as_fitted(X, layouts, self.groups, spec, check_matrix)
+        if self.corrects_batches and samples.batch is None:
+            raise ValueError(
+                "This model removes batch effects, so it needs each sample's batch. Pass "
+                "Views(..., batch=...), with a new name for a batch that fit did not see."
+            )
+        kinds = [type(view.plan.projector.kind) for view in self.views]
+        return without_empty_counts(samples, kinds)[0]
 
-    def infer(self, samples: Samples, device: torch.device, *outputs: Output) -> list[np.ndarray]:
-        """Compute each of ``outputs`` for every sample, a block of samples at a time."""
-        size = block_size([view.plan.scaler.shape for view in self.views])
-        results: list[np.ndarray] = []
+    def with_batches_of(self, samples: Samples) -> Self:
+        """The model, with any new batches among the samples mapped onto those of the fit."""
+        if samples.batch is None:
+            return self
+        views = []
+        for model, view in zip(self.views, samples.views, strict=True):
+            plan = model.plan.with_new_batches(view, samples.batch)
+            views.append(model if plan is model.plan else replace(model, plan=plan))
+        return replace(self, views=tuple(views))
+
+    def infer(self, samples: Samples, device: torch.device, output: Output) -> np.ndarray:
+        """Compute ``output`` for every sample, a block at a time.
+
+        It runs in float64, since in float32 a result depends on which samples share its block.
+        """
+        result = None
         with isolated(device):
-            centers = torch.tensor(
-                np.stack([v.centers for v in self.views]), device=device
-            ).double()
-            for start in range(0, len(samples), size):
-                block = samples[start : start + size]
-                z = [m.embed(view, device) for m, view in zip(self.views, block.views, strict=True)]
-                present = torch.as_tensor(block.mask, device=device)
-                assignment = Assignment.of(torch.stack(z, dim=1), centers, present)
-                parts = [output(assignment).cpu().numpy() for output in outputs]
-                results = results or [
-                    np.empty((len(samples), *p.shape[1:]), p.dtype) for p in parts
-                ]
-                for result, part in zip(results, parts, strict=True):
-                    result[start : start + size] = part
+            for rows, block in self._blocks(samples, device, np.float64):
+                part = _as_array(output(block))
+                if result is None:
+                    result = np.empty((len(samples), *part.shape[1:]), part.dtype)
+                result[rows] = part
+        assert result is not None
+        return result
+
+    def decide(self, samples: Samples, device: torch.device, *scores: Output) -> list[np.ndarray]:
+        """Where each of ``scores`` is highest, along its last axis; -1 where it is NaN.
+
+        The result is that of float64, but only the close calls are computed in it.
+        """
+        is_quick = all(is_builtin(view.plan.factory) for view in self.views)
+        parts, close = [], np.zeros(len(samples), dtype=bool)
+        with isolated(device), np.errstate(over="ignore", invalid="ignore"):
+            for rows, block in self._blocks(
+                samples, device, np.float32 if is_quick else np.float64
+            ):
+                best, doubts = zip(*(_best(score(block)) for score in scores), strict=True)
+                parts.append(best)
+                overflowed = _as_array(block.assignment.proba[:, 0].isnan())
+                close[rows] = is_quick and np.any([overflowed, *doubts], axis=0)
+            results = [np.concatenate(part) for part in zip(*parts, strict=True)]
+            again = np.flatnonzero(close)
+            for rows, block in self._blocks(samples[again], device, np.float64):
+                for result, score in zip(results, scores, strict=True):
+                    result[again[rows]] = _best(score(block))[0]
         return results
 
     def predict(self, samples: Samples, device: torch.device) -> np.ndarray:
-        return self.infer(samples, device, lambda a: a.labels)[0]
+        return self.decide(samples, device, cluster_scores)[0]
+
+    def leaf_scores(self, block: Block) -> np.ndarray:
+        """Decide these together with ``cluster_scores``, on which they depend."""
+        return self.hierarchy.leaves.scores(block.trained_summaries, block.labels)
+
+    @property
+    def hierarchy(self) -> Tree:
+        if self.tree is None:
+            raise Outdated("This model was saved by a release without hierarchies. Fit it again.")
+        return self.tree
 
     def summarize(self, samples: Samples) -> list[Summary]:
         """The principal components of each view that was trained."""
         pairs = zip(self.views, samples.views, strict=True)
-        return [model.plan.summarize(view) for model, view in pairs if model.is_trained]
+        return [m.plan.summarize(view, samples.batch) for m, view in pairs if m.is_trained]
 
     def agreement(self, samples: Samples, device: torch.device) -> np.ndarray:
         """The probability that each view's probe gives each sample's predicted cluster."""
-        labels = self.predict(samples, device)
-        pairs = zip(self.views, samples.views, strict=True)
-        return np.column_stack([model.support(view, labels) for model, view in pairs])
+
+        def support(block: Block) -> np.ndarray:
+            pairs = zip(self.views, block.summaries, strict=True)
+            return np.column_stack([view.support(summary, block.labels) for view, summary in pairs])
+
+        return self.infer(samples, device, support)
 
     def score(self, samples: Samples, device: torch.device) -> float:
         """The modularity of the predicted labels, on a fixed subsample."""
         samples = samples[sample_rows(samples.mask, _SCORED_ROWS, np.random.default_rng(0))]
         summaries, labels = self.summarize(samples), self.predict(samples, device)
         with isolated(device):
-            return modularity(summaries, labels, self.n_clusters, device)
+            return modularity(summaries, labels, samples.batch, device)
+
+    def _blocks(
+        self, samples: Samples, device: torch.device, dtype: type[np.floating]
+    ) -> Iterator[tuple[slice, Block]]:
+        size = block_size([view.plan.scaler.shape for view in self.views])
+        for start in range(0, len(samples), size):
+            rows = slice(start, start + size)
+            yield rows, Block(self.views, self.vote, samples[rows], device, dtype)
+
+
+def cluster_scores(block: Block) -> Tensor:
+    return block.assignment.proba
+
+
+def view_scores(block: Block) -> Tensor:
+    """Each view's own. One that was left out has no preference, and always says 0."""
+    q = block.assignment.q.clone()
+    q[:, np.flatnonzero([not view.is_trained for view in block.views]), 0] += 1
+    return q
+
+
+def _as_array(values: Tensor | np.ndarray) -> np.ndarray:
+    return values.cpu().numpy() if isinstance(values, Tensor) else values
+
+
+def _best(scores: Tensor | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The argmax, and for each sample whether a runner-up is close to it."""
+    scores = _as_array(scores)
+    best = scores.argmax(axis=-1, keepdims=True)
+    top = np.take_along_axis(scores, best, axis=-1)
+    rivals = np.count_nonzero(scores >= top - _CLOSE_CALL * np.abs(top), axis=-1) > 1
+    return np.where(np.isnan(top), -1, best)[..., 0], rivals.reshape(len(scores), -1).any(axis=1)

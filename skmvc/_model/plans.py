@@ -1,17 +1,19 @@
 """How each view reaches its network and the probes. None of it depends on K."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from .._data import Layout, Samples, View
-from .._features import Scaler, fit_scaler
+from .._data import Layout, View
+from .._features import BatchCorrection, Image, Kind, Plain, Scaler, fit_scaler, read_sample
 from .._neural import Factory, choose_factory
 from .._numeric import Summary
-from .._settings import Settings
 from ..autoencoders import DenseAutoencoder
 
 _SUMMARY_DIM = 64  # the start and probes need components even if the networks get every feature
+_ROWS_FOR_LIFT = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,28 +24,74 @@ class ViewPlan:
     factory: Factory
     scaler: Scaler
     projector: Scaler
+    correction: BatchCorrection | None = None
+    lift: np.ndarray | None = None  # from components to the scaler's output, where those differ
 
-    def summarize(self, view: View) -> Summary:
-        blocks = [self.projector(block).astype(np.float32) for _, block in view.blocks()]
-        empty = np.empty((0, *self.projector.shape), dtype=np.float32)
-        return Summary(np.concatenate([empty, *blocks]), view.present)
+    def summarize(
+        self, view: View, batch: np.ndarray | None, dtype: DTypeLike = np.float32
+    ) -> Summary:
+        """The principal components of the rows that are present, less their batch's effect."""
+        x = _apply(self.projector, view, dtype)
+        if self.correction is not None and batch is not None:
+            x -= self.correction.effect(x, batch[view.present])
+        return Summary(x, view.present)
+
+    def inputs(self, view: View, batch: np.ndarray | None, dtype: DTypeLike) -> np.ndarray:
+        """What the network gets of the rows that are present."""
+        if self.scaler is self.projector:
+            return self.summarize(view, batch, dtype).x
+        x = _apply(self.scaler, view, dtype)
+        if self.correction is not None and batch is not None:
+            effect = self.correction.effect(
+                _apply(self.projector, view, dtype), batch[view.present]
+            )
+            x -= (effect @ self.lift).reshape(x.shape)
+        return x
+
+    def with_new_batches(self, view: View, batch: np.ndarray) -> Self:
+        if self.correction is None:
+            return self
+        view, batch = view.take(view.present), batch[view.present]
+        extended = self.correction.extended(
+            batch, lambda rows: _apply(self.projector, view.take(rows), np.float64)
+        )
+        return self if extended is self.correction else replace(self, correction=extended)
 
 
-def plan_views(samples: Samples, settings: Settings, rng: np.random.Generator) -> list[ViewPlan]:
-    choices = zip(samples.views, settings.autoencoder, settings.scale, strict=True)
-    return [_plan(*choice, settings.projection_dim, rng) for choice in choices]
-
-
-def _plan(
+def plan_view(
     view: View,
+    batch: np.ndarray | None,
+    kind: type[Kind],
     choice: str | Factory,
-    method: str | None,
     projection_dim: int | None,
     rng: np.random.Generator,
-) -> ViewPlan:
-    factory = choose_factory(choice, view.sample_shape, method == "auto" and bool(projection_dim))
-    projector = fit_scaler(view, method, projection_dim or _SUMMARY_DIM, rng)
+) -> tuple[ViewPlan, Summary]:
+    """Fit the plan to a view's training rows, and summarise them by it."""
+    factory = choose_factory(choice, view.sample_shape, kind is Image and bool(projection_dim))
+    rows = read_sample(view, rng)
+    fitted = kind.fit(rows, view)
+    scaler = projector = fit_scaler(fitted, rows, projection_dim or _SUMMARY_DIM, rng)
     # Other networks are built for the view's own shape, so only dense ones get the projection.
-    projected = projection_dim and isinstance(factory, DenseAutoencoder)
-    scaler = projector if projected else fit_scaler(view, method, None, rng)
-    return ViewPlan(Layout.of(view), factory, scaler, projector)
+    if not projection_dim or not isinstance(factory, DenseAutoencoder):
+        scaler = fit_scaler(Plain.fit(rows, view) if kind is Image else fitted, rows, None, rng)
+    plan, x = ViewPlan(Layout.of(view), factory, scaler, projector), _apply(projector, view)
+    correction = None if batch is None else BatchCorrection.fit(x, batch[view.present], rng)
+    if correction is not None and batch is not None:
+        lift = None if scaler is projector else _fit_lift(scaler, view, x, rng)
+        plan = replace(plan, correction=correction, lift=lift)
+        x -= correction.effect(x, batch[view.present])
+    return plan, Summary(x, view.present)
+
+
+def _apply(scaler: Scaler, view: View, dtype: DTypeLike = np.float32) -> np.ndarray:
+    blocks = [scaler(block, dtype) for _, block in view.blocks(dense=not scaler.kind.is_sparse)]
+    if len(blocks) == 1:
+        return blocks[0]
+    return np.concatenate([np.empty((0, *scaler.shape), dtype), *blocks])
+
+
+def _fit_lift(scaler: Scaler, view: View, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The least-squares map from a view's components ``x`` to its scaled features."""
+    rows = np.sort(rng.permutation(len(x))[:_ROWS_FOR_LIFT])
+    features = _apply(scaler, view.take(view.present).take(rows)).reshape(len(rows), -1)
+    return np.linalg.pinv(x[rows] - x[rows].mean(axis=0)) @ features

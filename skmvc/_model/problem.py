@@ -1,26 +1,38 @@
 """What every restart shares: the training rows, their features, and the views worth training."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from .._data import Samples, sample_rows
-from .._neural import TrainingData
+from .._data import Samples, View, sample_rows
+from .._features import Kind
+from .._neural import Source, TrainingData
 from .._numeric import Summary
 from .._settings import Settings
-from .._start import choose_landmarks, screen
-from .plans import ViewPlan, plan_views
+from .._start import Described, Survey, choose_landmarks, survey
+from .plans import ViewPlan, plan_view
+from .scouting import find_rare_rows, rare_quota
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
     plans: list[ViewPlan]
-    used: np.ndarray  # which views are trained; ``data`` and ``summaries`` hold only those
-    related: bool  # whether any of them are known to depend on each other
+    survey: Survey
     rows: np.ndarray  # the training rows among all samples
-    data: TrainingData
-    summaries: list[Summary]
-    landmarks: np.ndarray  # the rows among the training rows that the start clusters
+    batch: np.ndarray | None  # of those
+    data: TrainingData  # the views that are used
+    summaries: list[Summary]  # the same views
+    landmarks: np.ndarray  # the rows among the training rows that ``survey.space`` holds
+
+    @property
+    def used(self) -> np.ndarray:
+        return self.survey.weights > 0
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Of the views that are used, with a mean of 1."""
+        return self.survey.weights[self.used] / self.survey.weights[self.used].mean()
 
     @property
     def used_plans(self) -> list[ViewPlan]:
@@ -31,34 +43,67 @@ class Problem:
 
 
 def prepare(
-    samples: Samples, n_clusters: int, settings: Settings, rng: np.random.Generator
+    samples: Samples,
+    kinds: list[type[Kind]],
+    n_clusters: int | None,
+    known: np.ndarray,
+    settings: Settings,
+    rng: np.random.Generator,
 ) -> Problem:
-    """Choose the training rows, fit their scaling, and screen out views of noise.
+    """Choose the training rows, fit their features, and build the graphs of the views that count.
 
-    ``n_clusters`` only sets how many landmarks there must be.
+    ``n_clusters`` only sets how many landmarks there must be, and whether they need every trait.
     """
-    labels = None if isinstance(settings.init, str) else settings.init
-    rows = sample_rows(samples.mask, settings.max_samples, rng, labels)
-    plans = plan_views(samples[rows], settings, rng)
-
-    def load(rows: np.ndarray, used: np.ndarray, related: bool) -> Problem:
-        chosen = [(plans[v], samples.views[v].take(rows)) for v in np.flatnonzero(used)]
-        sources = [(view, plan.scaler) for plan, view in chosen]
-        data = TrainingData(sources, settings.device, settings.cuda_optimizations)
+    n_rare = rare_quota(len(samples), settings.max_samples)
+    rows = sample_rows(samples.mask, settings.max_samples - n_rare, rng, known)
+    chosen = samples[rows]
+    planned = [
+        plan_view(view, chosen.batch, kind, choice, settings.projection_dim, rng)
+        for view, kind, choice in zip(chosen.views, kinds, settings.autoencoder, strict=True)
+    ]
+    plans, summaries = [plan for plan, _ in planned], [summary for _, summary in planned]
+    wanted = known[rows]
+    if n_rare:
+        rare = find_rare_rows(samples, plans, rows, summaries, n_rare, rng)
+        found = samples[rare]
         summaries = [
-            Summary(data.resident[v].cpu().numpy()[view.present], view.present)
-            if data.resident and plan.projector is plan.scaler
-            else plan.summarize(view)
-            for v, (plan, view) in enumerate(chosen)
+            summary.joined(plan.summarize(view, found.batch))
+            for summary, plan, view in zip(summaries, plans, found.views, strict=True)
         ]
-        landmarks = choose_landmarks(summaries, n_clusters, rng)
-        return Problem(plans, used, related, rows, data, summaries, landmarks)
+        rows, wanted = np.r_[rows, rare], np.r_[wanted, np.full(len(rare), known.max() + 1)]
 
-    problem = load(rows, np.ones(len(plans), dtype=bool), related=False)
-    if settings.start != "consensus" or len(plans) == 1:
-        return problem
-    widths = [view.width for view in samples.views]
-    used, related = screen(problem.landmark_summaries(), widths, settings.device)
-    if used.all():
-        return replace(problem, related=related)
-    return load(rows[samples[rows].mask[:, used].any(axis=1)], used, related)
+    landmarks = choose_landmarks(summaries, n_clusters or 1, wanted, rng)
+    described = [
+        Described(view.name, view.width, summary.take(landmarks))
+        for view, summary in zip(samples.views, summaries, strict=True)
+    ]
+    surveyed = survey(described, n_clusters, settings, rng)
+
+    used = np.flatnonzero(surveyed.weights)
+    kept = np.flatnonzero(np.any([summaries[v].present for v in used], axis=0))
+    chosen, summaries = samples[rows[kept]], [summaries[v].take(kept) for v in used]
+    sources = [
+        _source(plans[v], chosen.views[v], chosen.batch, summary)
+        for v, summary in zip(used, summaries, strict=True)
+    ]
+    data = TrainingData(sources, settings.device, settings.cuda_optimizations)
+    landmarks = np.searchsorted(kept, landmarks[surveyed.rows])
+    return Problem(plans, surveyed, rows[kept], chosen.batch, data, summaries, landmarks)
+
+
+def _source(plan: ViewPlan, view: View, batch: np.ndarray | None, summary: Summary) -> Source:
+    is_summary = plan.scaler is plan.projector
+    read = partial(_from_summary, summary) if is_summary else partial(_from_view, plan, view, batch)
+    return Source(
+        view.name, plan.scaler.shape, view.present, view.is_sparse and not is_summary, read
+    )
+
+
+def _from_summary(summary: Summary, rows: np.ndarray) -> np.ndarray:
+    return summary.take(rows).x
+
+
+def _from_view(
+    plan: ViewPlan, view: View, batch: np.ndarray | None, rows: np.ndarray
+) -> np.ndarray:
+    return plan.inputs(view.take(rows), None if batch is None else batch[rows], np.float32)

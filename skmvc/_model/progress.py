@@ -2,10 +2,23 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
+from typing import Any
 
 from .._neural import Record
 from .._settings import Settings
+
+
+@contextmanager
+def stage(name: str, settings: Settings) -> Iterator[None]:
+    """Show that a step without rounds has begun, and then how long it took."""
+    if not settings.verbose:
+        yield
+        return
+    with _bar(desc=name, total=1, bar_format="{desc}: {percentage:3.0f}% [{elapsed}]") as bar:
+        yield
+        bar.update()
 
 
 def with_progress(records: Iterable[Record], settings: Settings) -> Iterator[Record]:
@@ -13,8 +26,6 @@ def with_progress(records: Iterable[Record], settings: Settings) -> Iterator[Rec
     if not settings.verbose:
         yield from records
         return
-    from tqdm.auto import tqdm  # which may warn about widgets, on import in a notebook
-
     records = iter(records)
     for phase, total, unit in [
         ("pretraining", settings.pretrain_epochs, "epoch"),
@@ -22,12 +33,18 @@ def with_progress(records: Iterable[Record], settings: Settings) -> Iterator[Rec
     ]:
         if not total:
             continue
-        with tqdm(desc=phase, total=total, unit=unit) as bar:
+        with _bar(desc=phase, total=total, unit=unit) as bar:
             for record in islice(records, total):
                 bar.set_postfix(_figures(record, settings.gamma), refresh=False)
                 bar.update()
                 yield record
             bar.total = bar.n  # stopping early is finishing
+
+
+def _bar(**options: Any) -> Any:
+    from tqdm.auto import tqdm  # which may warn about widgets, on import in a notebook
+
+    return tqdm(**options)
 
 
 def _figures(record: Record, gamma: float) -> dict[str, str]:

@@ -8,12 +8,12 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from .._runtime import one_thread
-from .view_model import ViewModel
+from .model import Model
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    views: tuple[ViewModel, ...]
+    model: Model
     history: list[dict[str, Any]]
     converged: bool
     first_labels: np.ndarray  # of the training rows

@@ -8,8 +8,8 @@ import torch
 from scipy.special import softmax
 from torch import Tensor, nn
 
-from .._data import View
 from .._neural import ViewNetwork, build_autoencoder, in_float64, is_builtin
+from .._numeric import Summary
 from .._runtime import borrowed_global_generator
 from .plans import ViewPlan
 
@@ -18,15 +18,14 @@ from .plans import ViewPlan
 class ViewModel:
     """One view, from its raw rows to its embedding.
 
-    The weights are NumPy arrays, so that a pickle loads on any machine. Inference runs in float64:
-    in float32 a sample's result depends on which other samples share its batch.
+    The weights are NumPy arrays, so that a pickle loads on any machine.
     """
 
     plan: ViewPlan
     weights: dict[str, np.ndarray] | None  # the encoder's; None for a view that is ignored
     centers: np.ndarray
     probe: np.ndarray
-    _encoders: dict[torch.device, nn.Module] = field(default_factory=dict, init=False, repr=False)
+    _encoders: dict[Any, nn.Module] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def trained(cls, plan: ViewPlan, network: ViewNetwork, probe: np.ndarray) -> Self:
@@ -52,8 +51,9 @@ class ViewModel:
     def reordered(self, clusters: np.ndarray) -> Self:
         return replace(self, centers=self.centers[clusters], probe=self.probe[:, clusters])
 
-    def encoder(self, device: torch.device) -> nn.Module:
-        if device not in self._encoders:
+    def encoder(self, device: torch.device, dtype: torch.dtype = torch.float64) -> nn.Module:
+        """The trained encoder. Only built-in ones are offered in float32."""
+        if (device, dtype) not in self._encoders:
             name, factory, shape = self.plan.layout.name, self.plan.factory, self.plan.scaler.shape
             with borrowed_global_generator(not is_builtin(factory), 0, device):
                 encoder, _ = build_autoencoder(
@@ -61,25 +61,13 @@ class ViewModel:
                 )
                 weights = {key: torch.tensor(value) for key, value in (self.weights or {}).items()}
                 encoder.load_state_dict(weights)
-                encoder = encoder.double() if is_builtin(factory) else in_float64(encoder, shape)
-            self._encoders[device] = encoder.to(device).eval()
-        return self._encoders[device]
+                encoder = encoder.to(dtype) if is_builtin(factory) else in_float64(encoder, shape)
+            self._encoders[device, dtype] = encoder.to(device).eval()
+        return self._encoders[device, dtype]
 
-    @torch.no_grad()
-    def embed(self, view: View, device: torch.device) -> Tensor:
-        """Embed a block of samples. Rows of missing ones are NaN."""
-        z = torch.zeros(len(view), self.centers.shape[1], dtype=torch.float64, device=device)
-        z[np.flatnonzero(~view.present)] = torch.nan
-        if self.is_trained:
-            for samples, block in view.blocks():
-                x = torch.from_numpy(self.plan.scaler(block)).to(device)
-                z[samples] = self.encoder(device)(x)
-        return z
-
-    def support(self, view: View, labels: np.ndarray) -> np.ndarray:
+    def support(self, summary: Summary, labels: np.ndarray) -> np.ndarray:
         """The probability that the view's probe gives each sample's label; NaN where missing."""
-        support = np.full(len(view), np.nan)
-        for samples, block in view.blocks():
-            scores = self.plan.projector(block) @ self.probe[:-1] + self.probe[-1]
-            support[samples] = softmax(scores, axis=1)[np.arange(len(samples)), labels[samples]]
+        proba = softmax(summary.x @ self.probe[:-1] + self.probe[-1], axis=1)
+        support = np.full(len(labels), np.nan)
+        support[summary.present] = proba[np.arange(len(proba)), labels[summary.present]]
         return support

@@ -6,9 +6,10 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from ..functional import mean_assignment, soft_assign
+from ..functional import soft_assign
 from .batches import TrainingData
 from .network import ViewNetwork
+from .vote import Vote
 
 
 @dataclass(frozen=True)
@@ -19,12 +20,12 @@ class Assignment:
     centers: Tensor  # (n_views, n_clusters, embedding_dim)
     present: Tensor  # (n_samples, n_views)
     q: Tensor  # (n_samples, n_views, n_clusters), Eq. 4
-    proba: Tensor  # (n_samples, n_clusters), Eq. 25
+    proba: Tensor  # (n_samples, n_clusters), the vote
 
     @classmethod
-    def of(cls, z: Tensor, centers: Tensor, present: Tensor) -> Self:
+    def of(cls, z: Tensor, centers: Tensor, present: Tensor, vote: Vote) -> Self:
         q = soft_assign(z.transpose(0, 1), centers).transpose(0, 1)
-        return cls(z, centers, present, q, mean_assignment(q, present))
+        return cls(z, centers, present, q, vote(q, present))
 
     @property
     def labels(self) -> Tensor:
@@ -65,6 +66,6 @@ def diverged(name: str) -> ValueError:
     )
 
 
-def assign(networks: list[ViewNetwork], data: TrainingData) -> Assignment:
+def assign(networks: list[ViewNetwork], data: TrainingData, vote: Vote) -> Assignment:
     centers = torch.stack([network.centers.detach() for network in networks])
-    return Assignment.of(embed(networks, data), centers, data.present)
+    return Assignment.of(embed(networks, data), centers, data.present, vote)

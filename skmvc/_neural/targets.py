@@ -11,24 +11,22 @@ _LABEL_SMOOTHING = 0.02  # Eq. 4 reaches a one-hot target only at infinite dista
 _MIN_RANGE = 1e-12  # a constant column must not divide by zero
 
 
-def global_features(z: Tensor, rescale: bool) -> Tensor:
-    """All views' embeddings side by side (Eq. 5), each column min-max scaled if asked."""
-    features = z.flatten(1)
+def global_features(z: Tensor, weights: np.ndarray, rescale: bool) -> Tensor:
+    """The views' weighted embeddings side by side (Eq. 5), each column min-max scaled if asked."""
     if rescale:
-        low, high = features.aminmax(dim=0)
-        features = (features - low) / (high - low).clamp(min=_MIN_RANGE)
-    return features
+        low, high = z.aminmax(dim=0)
+        z = (z - low) / (high - low).clamp(min=_MIN_RANGE)
+    return (z * z.new_tensor(weights).sqrt()[:, None]).flatten(1)
 
 
 def kmeans_target(
-    z: Tensor,
+    features: Tensor,
     previous: Tensor | None,
     n_clusters: int,
     settings: Settings,
     rng: np.random.Generator,
 ) -> Tensor:
-    """Eqs. 5, 6, 10 and 11, with clusters numbered as in the ``previous`` target."""
-    features = global_features(z, settings.rescale_embeddings)
+    """Eqs. 6, 10 and 11, with clusters numbered as in the ``previous`` target."""
     centers, labels = kmeans(
         features, n_clusters, settings.kmeans_restarts, rng, settings.published
     )
@@ -37,9 +35,8 @@ def kmeans_target(
     return target_distribution(soft_assign(features, centers))
 
 
-def continued_target(z: Tensor, previous: Tensor, settings: Settings) -> Tensor:
+def continued_target(features: Tensor, previous: Tensor) -> Tensor:
     """The same, with k-means warm-started from the ``previous`` clusters to keep small ones."""
-    features = global_features(z, settings.rescale_embeddings)
     memberships = one_hot(previous.argmax(dim=1), previous.shape[1])
     centers = kmeans_from(features, weighted_means(features, memberships, features.mean(dim=0)))
     return target_distribution(soft_assign(features, centers))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,8 @@ from .batches import TrainingData
 from .network import ViewNetwork
 from .stacked import StackedStep, can_stack
 from .step import AutogradStep, GraphedStep, Step, run_steps
-from .targets import continued_target, kmeans_target, label_target, tilt
+from .targets import continued_target, global_features, kmeans_target, label_target, tilt
+from .vote import Vote
 
 # Orthogonal centroids of this length are 4.2 apart, where Eq. 4's kernel is 1/19 of its peak: far
 # enough for confident assignments, and near enough for the encoders to reach in one round.
@@ -43,10 +44,13 @@ class Training:
     networks: list[ViewNetwork]
     data: TrainingData
     n_clusters: int
+    weights: np.ndarray  # of the views, with a mean of 1
     settings: Settings
     rng: np.random.Generator
     converged: bool = field(init=False, default=False)
     first_labels: Tensor = field(init=False)
+    labels: Tensor = field(init=False)
+    vote: Vote = field(init=False)
 
     def pretrain(self) -> Iterator[Record]:
         """Train each autoencoder on its reconstruction loss alone (Eq. 3)."""
@@ -58,19 +62,24 @@ class Training:
             batches = self.data.batches(n_batches, self.settings.batch_size, self.rng)
             yield Record("pretraining", epoch, self._run(step, batches))
 
-    def fine_tune(self, start: np.ndarray | None) -> Iterator[Record]:
-        """Train every view against the unified target, refreshing it until a stop rule holds."""
+    def fine_tune(self, start: np.ndarray | None, known: np.ndarray) -> Iterator[Record]:
+        """Train every view against the unified target, refreshing it until a stop rule holds.
+
+        Rows whose label is ``known`` keep their first target.
+        """
         settings = self.settings
         first = self._begin_with_kmeans() if start is None else self._begin_with_labels(start)
-        self.first_labels = labels = first.argmax(dim=1)
+        fixed = torch.as_tensor(known >= 0, device=first.device)[:, None]
+        self.first_labels = self.labels = first.argmax(dim=1)
         target = first.clone()
         step = make_step(self.networks, self.data, target, settings, self.rng)
         threshold = settings.alignment_threshold
         aligned_rounds = 0
         for iteration, batches in enumerate(self._rounds(), 1):
             reconstruction = self._run(step, batches)
-            now = assign(self.networks, self.data)
-            record = _record(iteration, reconstruction, now, target, labels)
+            now = self._assign(by_product=start is not None)
+            record = _record(iteration, reconstruction, now, target, self.labels)
+            self.labels = now.labels
             yield record
 
             aligned = threshold is not None and record.aligned_rate > threshold
@@ -80,15 +89,24 @@ class Training:
             if self.converged:
                 return
 
+            features = self._features(now.completed())
             if start is None:
-                refreshed = kmeans_target(
-                    now.completed(), target, self.n_clusters, settings, self.rng
-                )
+                refreshed = kmeans_target(features, target, self.n_clusters, settings, self.rng)
             else:
-                refreshed = continued_target(now.completed(), target, settings)
-            target.copy_(tilt(refreshed, first, settings.init_weight))
-            labels = now.labels
+                refreshed = continued_target(features, target)
+            target.copy_(first.where(fixed, tilt(refreshed, first, settings.init_weight)))
             step.optimizer.param_groups[0]["lr"] *= settings.learning_rate_decay
+
+    def _assign(self, by_product: bool) -> Assignment:
+        self.vote = Vote(self.weights)
+        now = assign(self.networks, self.data, self.vote)
+        if by_product:
+            self.vote = Vote(self.weights, now.proba.mean(dim=0).cpu().numpy())
+            now = replace(now, proba=self.vote(now.q, now.present))
+        return now
+
+    def _features(self, z: Tensor) -> Tensor:
+        return global_features(z, self.weights, self.settings.rescale_embeddings)
 
     def _rounds(self) -> Iterator[Tensor]:
         """Each round's batches. The authors' code goes round the same ones in the same order."""
@@ -106,7 +124,8 @@ class Training:
         z = embed(self.networks, self.data)
         # A missing view stands at its mean, where it favours no cluster much (Eqs. 7 to 9).
         means = torch.stack([z[rows, v].mean(dim=0) for v, rows in enumerate(present.T)])
-        target = kmeans_target(z.where(present[..., None], means), None, k, self.settings, self.rng)
+        features = self._features(z.where(present[..., None], means))
+        target = kmeans_target(features, None, k, self.settings, self.rng)
         restarts, converge = self.settings.kmeans_restarts, self.settings.published
         for v, (network, rows) in enumerate(zip(self.networks, present.T, strict=True)):
             centers, own = kmeans(z[rows, v], k, restarts, self.rng, converge)

@@ -1,24 +1,42 @@
-"""Neighbours, graphs, eigenvectors, k-means and probes: arrays in, arrays out."""
+"""Neighbours, graphs, merging, k-means, probes and batch correction: arrays in, arrays out."""
 
-from .graphs import nearest_neighbors, neighbor_graph, smooth, spectral_embedding
-from .information import shared_information
+from .graphs import (
+    group_means,
+    leiden,
+    links_between,
+    members,
+    nearest_neighbors,
+    neighbor_graph,
+    smooth,
+)
+from .harmony import Harmony
 from .k_means import kmeans, kmeans_from, matching_order, one_hot, weighted_means
-from .probes import fit_probe, held_out_labels, likeliest
+from .merging import Merges, average_linkage, merge, normalized_cut, relative_linkage
+from .probes import Probe
 from .summary import Summary
+from .valleys import two_group_share, valley_pvalue
 
 __all__ = [
+    "Harmony",
+    "Merges",
+    "Probe",
     "Summary",
-    "fit_probe",
-    "held_out_labels",
+    "average_linkage",
+    "group_means",
     "kmeans",
     "kmeans_from",
-    "likeliest",
+    "leiden",
+    "links_between",
     "matching_order",
+    "members",
+    "merge",
     "nearest_neighbors",
     "neighbor_graph",
+    "normalized_cut",
     "one_hot",
-    "shared_information",
+    "relative_linkage",
     "smooth",
-    "spectral_embedding",
+    "two_group_share",
+    "valley_pvalue",
     "weighted_means",
 ]

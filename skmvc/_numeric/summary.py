@@ -23,6 +23,16 @@ class Summary:
         present = self.present[samples]
         return type(self)(self.x[np.cumsum(self.present)[samples[present]] - 1], present)
 
+    def joined(self, other: Self) -> Self:
+        """With the other's samples after its own."""
+        return type(self)(np.vstack([self.x, other.x]), np.r_[self.present, other.present])
+
+    def padded(self) -> np.ndarray:
+        """A row for every sample: zeros, the view's mean, where it is missing."""
+        x = np.zeros((len(self.present), self.x.shape[1]), dtype=self.x.dtype)
+        x[self.present] = self.x
+        return x
+
     def standardized(self) -> Self:
         """Centred, with a mean squared row length of 1."""
         x = self.x - self.x.sum(axis=0) / max(len(self.x), 1)

@@ -1,7 +1,24 @@
-"""Which views count, candidate clusterings, and the choice among them."""
+"""Which views count, the first clustering, and the tree of small groups around it."""
 
-from .consensus import consensus_labels
+from .choice import best_clustering
+from .counting import natural_clustering, supported
+from .known import match_numbers
 from .landmarks import choose_landmarks
-from .screening import screen
+from .neighborhoods import Neighborhoods
+from .survey import Described, Survey, survey
+from .tree import Leaves, Tree, fine_groups
 
-__all__ = ["choose_landmarks", "consensus_labels", "screen"]
+__all__ = [
+    "Described",
+    "Leaves",
+    "Neighborhoods",
+    "Survey",
+    "Tree",
+    "best_clustering",
+    "choose_landmarks",
+    "fine_groups",
+    "match_numbers",
+    "natural_clustering",
+    "supported",
+    "survey",
+]

@@ -8,20 +8,26 @@ from .._numeric import Summary
 _LANDMARKS = 5000  # exact neighbour search is quadratic in them
 _LANDMARKS_PER_CLUSTER = 30  # but very many clusters need more
 _MIN_DISTINCT_PER_CLUSTER = 10  # with fewer, distinct rows alone make no useful graph
+_SIGNED_COMPONENTS, _SIGNED_DECIMALS = 8, 5
 
 
-def choose_landmarks(views: list[Summary], n_clusters: int, rng: np.random.Generator) -> np.ndarray:
-    """Training rows, shuffled and without repeats: a copy is a perfect neighbour in every
-    view, and would vouch for its original. Data with few distinct rows keeps its repeats, which
-    are then all that shows where it is dense."""
-    signature = np.zeros(len(views[0].present))
+def choose_landmarks(
+    views: list[Summary], n_clusters: int, wanted: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Training rows, shuffled, with a quota for each label of ``wanted`` other than -1.
+
+    Repeats are left out: a copy is a perfect neighbour in every view, and would vouch for its
+    original. Data with few distinct rows keeps them, as they are all that shows where it is dense.
+    """
+    signature = np.zeros(len(wanted))
     for view in views:
-        signature[view.present] += (
-            np.sum(view.x * rng.random(view.x.shape[1]), axis=1) + rng.random()
-        )
-    _, rows = np.unique(signature, return_index=True)
+        # Components of equal rows differ in the last digits, by where they lay in a product.
+        values = np.round(view.standardized().x[:, :_SIGNED_COMPONENTS], _SIGNED_DECIMALS)
+        signature[view.present] += np.sum(values * rng.random(values.shape[1]), 1) + rng.random()
+    order = np.argsort(wanted < 0, kind="stable")
+    rows = np.sort(order[np.unique(signature[order], return_index=True)[1]])
     if len(rows) < _MIN_DISTINCT_PER_CLUSTER * n_clusters:
         rows = np.arange(len(signature))
     present = np.column_stack([view.present[rows] for view in views])
     size = max(_LANDMARKS, _LANDMARKS_PER_CLUSTER * n_clusters)
-    return rng.permutation(rows[sample_rows(present, size, rng)])
+    return rng.permutation(rows[sample_rows(present, size, rng, wanted[rows])])

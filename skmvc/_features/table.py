@@ -1,0 +1,121 @@
+"""Tables, in which numbers stand beside flags, categories, dates and free text."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+
+from .._data import View
+from .matrices import as_floats, inner_range
+from .plain import Plain
+
+# A level or word that one row has relates it to no other, and the rarest add only width.
+_MIN_ROWS = 2
+_MAX_LEVELS = 200
+_MAX_WORDS = 2000
+
+
+class Numbers(Plain):
+    """A table's numbers and dates, standardised: by their square roots where non-negative."""
+
+    @staticmethod
+    def choose_roots(x: Any) -> np.ndarray | None:
+        return inner_range(x)[0] >= 0
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Numbers standardised, categories one-hot and free text by TF-IDF, side by side.
+
+    An unseen level or word matches no feature, and so is equally far from all the known ones.
+    """
+
+    name: ClassVar[str | None] = "table"
+    is_sparse: ClassVar[bool] = False
+
+    types: list[str]
+    numbers: dict[str, Any]  # the fields of ``Numbers``
+    terms: list[list[str]]  # the levels or words of each other column
+    weights: list[np.ndarray]  # of those terms
+
+    @classmethod
+    def fit(cls, rows: Any, view: View) -> Self:
+        types = list(view.types or ["number"] * view.width)
+        x = as_floats(_numbers(rows, types))
+        fitted = [
+            _fit_words(rows[:, j]) if types[j] == "text" else _fit_levels(rows[:, j])
+            for j in _string_columns(types)
+        ]
+        numbers = vars(Numbers.fit_dense(x, x.shape[1:]))
+        return cls(types, numbers, [terms for terms, _ in fitted], [w for _, w in fitted])
+
+    def __call__(self, block: Any, dtype: DTypeLike) -> np.ndarray:
+        parts = [Numbers(**self.numbers)(_numbers(block, self.types), dtype)]
+        columns = _string_columns(self.types)
+        for j, terms, weights in zip(columns, self.terms, self.weights, strict=True):
+            encode = _encode_words if self.types[j] == "text" else _encode_levels
+            parts.append(encode(block[:, j], terms, weights))
+            parts[-1][np.equal(block[:, j], np.array(None))] = np.nan
+        return np.hstack(parts, dtype=dtype)
+
+    def width(self, shape: tuple[int, ...]) -> int | None:
+        n_numbers = Numbers(**self.numbers).width((len(self.types) - len(self.terms),))
+        sizes = list(map(len, self.terms))
+        suits = shape == (len(self.types),) and sizes == list(map(len, self.weights))
+        return n_numbers + sum(sizes) if suits and n_numbers is not None else None
+
+
+def _string_columns(types: list[str]) -> list[int]:
+    return [j for j, kind in enumerate(types) if kind in ("category", "text")]
+
+
+def _numbers(block: Any, types: list[str]) -> Any:
+    strings = _string_columns(types)
+    return np.delete(block, strings, axis=1) if strings else block
+
+
+def _commonest(counts: Counter[str], most: int) -> list[str]:
+    ranked = sorted(counts, key=lambda term: (-counts[term], term))
+    return [term for term in ranked[:most] if counts[term] >= _MIN_ROWS]
+
+
+def _fit_levels(cells: np.ndarray) -> tuple[list[str], np.ndarray]:
+    levels = _commonest(Counter(cell for cell in cells if cell is not None), _MAX_LEVELS)
+    return levels, np.ones(len(levels))
+
+
+def _encode_levels(cells: np.ndarray, levels: list[str], weights: np.ndarray) -> np.ndarray:
+    position = {level: i for i, level in enumerate(levels)}
+    codes = np.array([position.get(cell, -1) for cell in cells])
+    return (codes[:, None] == np.arange(len(levels))) * weights
+
+
+def _fit_words(cells: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """The words and their inverse document frequencies.
+
+    A topic is spread over many words, so these are scaled until their first principal component
+    varies as much as one number does, as in multiple factor analysis.
+    """
+    split = CountVectorizer().build_analyzer()
+    cells = cells[np.not_equal(cells, np.array(None))]
+    counts = Counter(word for cell in cells for word in set(split(cell)))
+    words = _commonest(counts, _MAX_WORDS)
+    weights = np.log((1 + len(cells)) / (1 + np.array([counts[word] for word in words]))) + 1
+    if not words:
+        return words, weights
+    x = _encode_words(cells, words, weights)
+    _, [largest], _ = randomized_svd(x - x.mean(axis=0), 1, random_state=0)
+    return words, weights * (len(x) ** 0.5 / largest if np.ptp(x, axis=0).any() else 1)
+
+
+def _encode_words(cells: np.ndarray, words: list[str], weights: np.ndarray) -> np.ndarray:
+    """TF-IDF, in rows as long as the mean of ``weights``."""
+    if not words:
+        return np.empty((len(cells), 0))
+    counts = CountVectorizer(vocabulary=words).transform([cell or "" for cell in cells])
+    return normalize(np.sqrt(counts.toarray()) * weights) * weights.mean()

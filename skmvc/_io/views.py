@@ -1,0 +1,116 @@
+"""One fitted view as plain values and arrays, and back with its parts checked."""
+
+import warnings
+from dataclasses import asdict, fields
+from typing import Any
+
+import numpy as np
+import torch
+
+from .._data import Layout
+from .._features import KINDS, BatchCorrection, Scaler
+from .._model import ViewModel, ViewPlan
+from .._neural import is_builtin
+from .._numeric import Harmony
+from .encoding import decode, encode
+from .fingerprint import fingerprint, has_fingerprint
+
+
+class Refusal(Exception):
+    """The file is sound, but cannot be loaded as asked."""
+
+
+def describe_view(view: ViewModel) -> dict[str, Any]:
+    plan = view.plan
+    return {
+        "layout": asdict(plan.layout),
+        "factory": encode(plan.factory),
+        "scaler": None if plan.scaler is plan.projector else _describe_scaler(plan.scaler),
+        "projector": _describe_scaler(plan.projector),
+        "correction": plan.correction and asdict(plan.correction),
+        "lift": plan.lift,
+        "weights": view.weights and list(view.weights.items()),
+        "centers": view.centers,
+        "probe": view.probe,
+        "fingerprint": fingerprint(view),
+    }
+
+
+def restore_view(saved: dict[str, Any], supplied: Any) -> ViewModel:
+    parts = saved["layout"].items()
+    layout = Layout(**{key: tuple(part) if isinstance(part, list) else part for key, part in parts})
+    name = layout.name
+    projector = _restore_scaler(saved["projector"], layout)
+    scaler = _restore_scaler(saved["scaler"], layout) if saved["scaler"] else projector
+    factory = decode(saved["factory"]) or supplied
+    if not callable(factory):
+        raise Refusal(
+            f"has a custom autoencoder for view {name!r} ({saved['factory']['custom']}). Pass "
+            "the same one: load(path, autoencoder=factory)."
+        )
+    weights = None if saved["weights"] is None else dict(saved["weights"])
+    batches = saved["correction"]
+    correction = batches and BatchCorrection(batches["names"], Harmony(**batches["harmony"]))
+    plan = ViewPlan(layout, factory, scaler, projector, correction, saved["lift"])
+    view = ViewModel(plan, weights, saved["centers"], saved["probe"])
+    if view.probe.shape != (projector.shape[0] + 1, len(view.centers)):
+        raise ValueError(f"the probe of view {name!r} has the wrong shape")
+    if weights is not None:
+        _check_weights(view, weights)
+        _check_factory(view, saved, supplied)
+    return view
+
+
+def _check_factory(view: ViewModel, saved: dict[str, Any], supplied: Any) -> None:
+    """Notice a factory that is not the one trained with, even though the weights fit it."""
+    name, factory = view.plan.layout.name, view.plan.factory
+    trained_with = repr(factory) if decode(saved["factory"]) else saved["factory"]["custom"]
+    if saved["fingerprint"] is not None:
+        if not has_fingerprint(view, saved["fingerprint"]):
+            raise Refusal(
+                f"was trained with another autoencoder for view {name!r} ({trained_with}): the "
+                "weights fit the one given, but it computes other embeddings. Pass the same one."
+            )
+    elif callable(supplied) and encode(supplied) != saved["factory"]:
+        outcome = "cannot be checked against it" if factory is supplied else "is ignored"
+        warnings.warn(
+            f"View {name!r} was trained with the autoencoder {trained_with}. The one given seems "
+            f"to be another, and {outcome}.",
+            stacklevel=5,
+        )
+
+
+def _describe_scaler(scaler: Scaler) -> dict[str, Any]:
+    saved = {field.name: getattr(scaler, field.name) for field in fields(scaler)}
+    return saved | {"kind": {"name": scaler.kind.name} | vars(scaler.kind)}
+
+
+def _restore_scaler(saved: dict[str, Any], layout: Layout) -> Scaler:
+    state = dict(saved["kind"])
+    if (name := state.pop("name")) not in KINDS:
+        raise ValueError(f"view {layout.name!r} is of an unknown kind, {name!r}")
+    restored: dict[str, Any] = {"kind": KINDS[name](**state), "shape": tuple(saved["shape"])}
+    scaler = Scaler(**saved | restored)
+    if not scaler.fits(layout.shape):
+        raise ValueError(f"the scaling of view {layout.name!r} does not fit its shape")
+    return scaler
+
+
+def _check_weights(view: ViewModel, weights: dict[str, np.ndarray]) -> None:
+    plan = view.plan
+    if not is_builtin(plan.factory):
+        try:
+            view.encoder(torch.device("cpu"))
+        except (RuntimeError, TypeError, ValueError) as error:
+            raise Refusal(
+                f"has weights for view {plan.layout.name!r} that do not fit the autoencoder "
+                f"given. Pass the one it was trained with. {error}"
+            ) from None
+        return
+    if max(map(len, vars(plan.factory).values())) > len(weights):
+        raise ValueError(f"view {plan.layout.name!r} declares more layers than it holds")
+    with torch.device("meta"):  # shapes without memory, in case the declared sizes are absurd
+        encoder, _ = plan.factory(plan.scaler.shape, view.centers.shape[1])
+    declared = {key: tuple(value.shape) for key, value in encoder.state_dict().items()}
+    if declared != {key: value.shape for key, value in weights.items()}:
+        raise ValueError(f"the weights of view {plan.layout.name!r} do not fit its layers")

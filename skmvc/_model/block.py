@@ -1,0 +1,56 @@
+"""A block of samples on its way through a fitted model. Each stage is computed on demand."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from .._data import Samples
+from .._neural import Assignment, Vote
+from .._numeric import Summary
+from .view_model import ViewModel
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    views: tuple[ViewModel, ...]
+    vote: Vote
+    samples: Samples
+    device: torch.device
+    dtype: type[np.floating]
+
+    @cached_property
+    def summaries(self) -> list[Summary]:
+        """The principal components of every view."""
+        pairs = zip(self.views, self.samples.views, strict=True)
+        return [model.plan.summarize(view, self.samples.batch, self.dtype) for model, view in pairs]
+
+    @property
+    def trained_summaries(self) -> list[Summary]:
+        return [s for s, model in zip(self.summaries, self.views, strict=True) if model.is_trained]
+
+    @cached_property
+    @torch.no_grad()
+    def assignment(self) -> Assignment:
+        """Rows of ``z`` and ``q`` are NaN where a view is missing."""
+        centers = np.stack([view.centers for view in self.views]).astype(self.dtype)
+        on_device = torch.as_tensor(centers, device=self.device)
+        z = on_device.new_zeros(len(self.samples), len(centers), centers.shape[2])
+        for v, (model, view) in enumerate(zip(self.views, self.samples.views, strict=True)):
+            if model.is_trained and view.present.any():
+                x = torch.from_numpy(self._inputs(v)).to(self.device)
+                rows = slice(None) if view.present.all() else np.flatnonzero(view.present)
+                z[rows, v] = model.encoder(self.device, z.dtype)(x)
+        present = torch.as_tensor(self.samples.mask, device=self.device)
+        return Assignment.of(z.where(present[..., None], torch.nan), on_device, present, self.vote)
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        return self.assignment.labels.cpu().numpy()
+
+    def _inputs(self, v: int) -> np.ndarray:
+        plan = self.views[v].plan
+        if plan.scaler is plan.projector:
+            return self.summaries[v].x
+        return plan.inputs(self.samples.views[v], self.samples.batch, self.dtype)

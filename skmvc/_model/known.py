@@ -1,0 +1,56 @@
+"""Labels that the user gives, in ``known_labels`` or ``init``, as cluster numbers."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from .._data import Samples, align_labels
+
+_UNKNOWN = None, -1, "-1", ""
+
+
+@dataclass(frozen=True, eq=False)
+class Known:
+    classes: list[Any]  # the distinct labels, in order
+    codes: np.ndarray  # each sample's position among them, or -1
+    start: str  # where the first target comes from: "consensus", "k-means" or "labels"
+
+    @classmethod
+    def read(cls, init: Any, known_labels: Any, samples: Samples, n_clusters: int | None) -> Self:
+        if known_labels is not None and not (isinstance(init, str) and init == "consensus"):
+            raise ValueError("known_labels steer the consensus start. Leave init='consensus'.")
+        name, given = ("known_labels", known_labels) if isinstance(init, str) else ("init", init)
+        if given is None:
+            return cls([], np.full(len(samples), -1), init)
+        try:
+            labels = align_labels(name, given, samples).tolist()
+        except ValueError as error:
+            if name == "init":
+                error.add_note("Cross-validation cuts fit(X, known_labels=...), but not init.")
+            raise
+        distinct = set(labels).difference(_UNKNOWN)
+        classes = sorted(distinct, key=lambda label: (isinstance(label, str), label))
+        position = {label: code for code, label in enumerate(classes)}
+        codes = np.array([position.get(label, -1) for label in labels])
+        is_whole = name == "init" and codes.min() >= 0
+        if n_clusters and (len(classes) > n_clusters or (is_whole and len(classes) < n_clusters)):
+            raise ValueError(
+                f"{name} has {len(classes)} distinct labels, but n_clusters={n_clusters}. Change "
+                "n_clusters, or mark unknown labels with -1 or leave them missing."
+            )
+        return cls(classes, codes, "labels" if is_whole else "consensus")
+
+    def labels(self, n_clusters: int) -> np.ndarray:
+        """Each sample's cluster number, or -1."""
+        return np.append(self._numbers(n_clusters), -1)[self.codes]
+
+    def names(self, n_clusters: int) -> list[Any]:
+        """Each cluster's label, or None."""
+        by_number = dict(zip(self._numbers(n_clusters).tolist(), self.classes, strict=True))
+        return [by_number.get(cluster) for cluster in range(n_clusters)]
+
+    def _numbers(self, n_clusters: int) -> np.ndarray:
+        """Labels that are cluster numbers already stay so. Others take the first numbers."""
+        are_numbers = all(type(c) is int and 0 <= c < n_clusters for c in self.classes)
+        return np.array(self.classes if are_numbers else range(len(self.classes)), dtype=int)

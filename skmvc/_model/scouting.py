@@ -1,0 +1,51 @@
+"""Looking through a large data set for rows unlike the random ones that stand for it."""
+
+import numpy as np
+import torch
+
+from .._data import Samples
+from .._numeric import Summary, kmeans
+from .plans import ViewPlan
+
+# The rarest rows in five times the training rows: a cluster of 0.03% then has about 45.
+_SCOUTED_TIMES = 5
+_ROWS_PER_RARE_ROW, _MAX_RARE_ROWS = 150, 200
+_REGIONS, _ROWS_FOR_REGIONS = 64, 4000
+_MIN_REGION = 10  # a smaller one is itself rare, and must not vouch for its like
+_ROWS_AT_ONCE = 8192
+
+
+def rare_quota(n_samples: int, max_samples: int) -> int:
+    """How many of the training rows are left for rare ones."""
+    return min(max_samples // _ROWS_PER_RARE_ROW, _MAX_RARE_ROWS) * (n_samples > max_samples)
+
+
+def find_rare_rows(
+    samples: Samples,
+    plans: list[ViewPlan],
+    rows: np.ndarray,
+    summaries: list[Summary],
+    count: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """The ``count`` samples outside ``rows`` that point furthest from where those lie."""
+    few = rng.permutation(len(rows))[:_ROWS_FOR_REGIONS]
+    usual = torch.from_numpy(_directions([summary.take(few) for summary in summaries]))
+    centers, regions = kmeans(usual, min(_REGIONS, len(few) // _MIN_REGION // 2), 1, rng)
+    common = centers.numpy()[np.bincount(regions, minlength=len(centers)) >= _MIN_REGION]
+    others = np.setdiff1d(np.arange(len(samples)), rows, assume_unique=True)
+    scouted = np.sort(rng.permutation(others)[: _SCOUTED_TIMES * len(rows)])
+    distances = []
+    for chunk in np.array_split(scouted, -(-len(scouted) // _ROWS_AT_ONCE)):
+        block = samples[chunk]
+        x = _directions(
+            [p.summarize(v, block.batch) for p, v in zip(plans, block.views, strict=True)]
+        )
+        distances.append(np.min(np.sum(common**2, axis=1) - 2 * x @ common.T, axis=1))
+    return scouted[np.argsort(np.concatenate(distances))[-count:]]
+
+
+def _directions(views: list[Summary]) -> np.ndarray:
+    """The views side by side, with zeros where missing, in rows of unit length."""
+    x = np.hstack([view.padded() for view in views])
+    return x / np.maximum(np.linalg.norm(x, axis=1, keepdims=True), np.finfo(x.dtype).tiny)

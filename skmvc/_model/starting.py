@@ -1,0 +1,48 @@
+"""The first label of every training row."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._settings import Settings
+from .._start import Leaves, best_clustering, fine_groups, match_numbers, natural_clustering
+from .known import Known
+from .problem import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    n_clusters: int
+    labels: np.ndarray | None  # None if the pretrained networks are to give them
+    known: np.ndarray  # the labels that stay, or -1
+    groups: np.ndarray  # of the landmarks, finer than the clusters
+
+
+def find_start(
+    problem: Problem,
+    n_clusters: int | None,
+    known: Known,
+    settings: Settings,
+    rng: np.random.Generator,
+) -> Start:
+    """Cluster the landmarks, and give every other training row the label of its likeliest group."""
+    space, landmarks = problem.survey.space, problem.landmarks
+    found = None
+    if n_clusters is None and settings.start != "labels":
+        found = natural_clustering(space, rng)
+    k = n_clusters or max(len(known.classes), 1 if found is None else int(found.max()) + 1)
+    given, groups = known.labels(k)[problem.rows], fine_groups(space, k, rng)
+    if settings.start != "consensus":
+        return Start(k, given if known.classes else None, np.full_like(given, -1), groups)
+
+    steering = given[landmarks] if given[landmarks].max() >= 0 else None
+    if found is None or steering is not None:
+        found = best_clustering(space, k, steering, settings.kmeans_restarts, rng)
+    if steering is not None:
+        found = np.where(steering < 0, match_numbers(found, steering, k), steering)
+    labels = np.empty(len(given), dtype=int)
+    if len(landmarks) < len(labels):
+        leaves = Leaves.fit(problem.landmark_summaries(), problem.weights, groups, found)
+        labels = leaves.clusters[leaves.scores(problem.summaries).argmax(axis=1)]
+    labels[landmarks] = found
+    return Start(k, np.where(given < 0, labels, given), given, groups)

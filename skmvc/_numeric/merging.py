@@ -1,0 +1,80 @@
+"""Agglomerative clustering of small groups, by the weight of the links between them.
+
+SciPy's ``linkage`` updates distances from sizes alone. These rules also use the weight within each
+group, and some merges can be put off.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+_TINY = 1e-15
+_PENALTY = 1e6  # more than any affinity, yet small enough to keep their order in float64
+
+
+class Groups(NamedTuple):
+    volume: np.ndarray  # the weight of all their links
+    inner: np.ndarray  # and of those that stay within them
+
+
+Rule = Callable[[np.ndarray, Groups, Groups], np.ndarray]  # the highest affinity merges first
+
+
+def average_linkage(between: np.ndarray, a: Groups, b: Groups) -> np.ndarray:
+    """Links over those of chance. It tends to even sizes."""
+    return between / (a.volume * b.volume)
+
+
+def relative_linkage(between: np.ndarray, a: Groups, b: Groups) -> np.ndarray:
+    """Links over those within. It leaves a small, isolated group alone to the end."""
+    return between / np.sqrt(a.inner * b.inner)
+
+
+def normalized_cut(between: np.ndarray, a: Groups, b: Groups) -> np.ndarray:
+    """The fall in the normalised cut (Shi and Malik 2000)."""
+    joined = (a.inner + b.inner + 2 * between) / (a.volume + b.volume)
+    return joined - a.inner / a.volume - b.inner / b.volume
+
+
+class Merges(NamedTuple):
+    pairs: np.ndarray  # (n_groups - 1, 2), in order; the second joins the first
+    affinities: np.ndarray
+
+    def cut(self, n_clusters: int) -> np.ndarray:
+        """Each group's cluster, from 0, when the merging stops at ``n_clusters``."""
+        owner = np.arange(len(self.pairs) + 1)
+        for a, b in self.pairs[: max(len(owner) - n_clusters, 0)]:
+            owner[owner == b] = a
+        return np.unique(owner, return_inverse=True)[1]
+
+
+def merge(links: np.ndarray, rule: Rule, tags: np.ndarray | None = None) -> Merges:
+    """Merge the pair of highest affinity until one group is left.
+
+    Groups with different ``tags`` merge only when no others can. The tag -1 goes with any.
+    """
+    links, n = links / max(links.sum(), _TINY), len(links)
+    volume, inner = links.sum(axis=1) + _TINY, links.diagonal() + _TINY
+    tags, gone = np.full(n, -1) if tags is None else tags.copy(), np.zeros(n, dtype=bool)
+
+    def affinities(a: int) -> np.ndarray:
+        row = rule(links[a], Groups(volume[a], inner[a]), Groups(volume, inner))
+        row = np.minimum(row, _PENALTY / 2)
+        row[(tags != tags[a]) & (tags >= 0) & (tags[a] >= 0)] -= _PENALTY
+        row[gone] = row[a] = -np.inf
+        return row
+
+    table, pairs = np.array([affinities(a) for a in range(n)]), []
+    levels = []
+    for _ in range(n - 1):
+        a, b = sorted(divmod(int(table.argmax()), n))
+        pairs.append((a, b))
+        levels.append(table[a, b] + _PENALTY * (0 <= tags[a] != tags[b] >= 0))
+        inner[a] += inner[b] + 2 * links[a, b]
+        volume[a] += volume[b]
+        links[a] = links[:, a] = links[a] + links[b]
+        tags[a], gone[b] = max(tags[a], tags[b]), True
+        table[a] = table[:, a] = affinities(a)
+        table[b] = table[:, b] = -np.inf
+    return Merges(np.array(pairs, dtype=int).reshape(-1, 2), np.array(levels))
