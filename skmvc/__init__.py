@@ -1,6 +1,6 @@
 """Multi-view clustering for scikit-learn."""
 
-from . import autoencoders, datasets, functional, metrics
+from . import autoencoders, datasets, functional, inspection, metrics
 from ._data import Views
 from ._io import load, save
 from ._per_view import PerView
@@ -15,6 +15,7 @@ __all__ = [
     "autoencoders",
     "datasets",
     "functional",
+    "inspection",
     "load",
     "metrics",
     "save",
