@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from sklearn.utils import check_random_state
 from threadpoolctl import ThreadpoolController
 
 # torch has one generator for all threads, so those that borrow it must take turns.
@@ -50,6 +51,12 @@ def has_bfloat16(device: torch.device) -> bool:
         return torch.cuda.get_device_capability(device)[0] >= 8
     # torch has no public test for this; should the private one go, float32 is always right.
     return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+
+
+def seeded(random_state: int | np.random.RandomState | None) -> np.random.Generator:
+    """A private generator. ``check_random_state(None)`` would draw on NumPy's global one."""
+    seed = None if random_state is None else check_random_state(random_state).randint(2**31)
+    return np.random.default_rng(seed)
 
 
 def make_generator(rng: np.random.Generator, device: torch.device | str = "cpu") -> torch.Generator:

@@ -4,7 +4,7 @@ from .columns import accepts_sparse
 from .containers import is_anndata
 from .labels import align_labels
 from .layouts import Layout, match_columns, match_views
-from .reading import ColumnGroups, FitInput, as_samples, read_as_fitted, read_for_fit
+from .reading import ColumnGroups, FitInput, as_samples, read_as_fitted, read_for_fit, take_samples
 from .samples import Samples, default_names
 from .sampling import sample_rows
 from .storage import View, stack_rows
@@ -31,6 +31,7 @@ __all__ = [
     "read_for_fit",
     "sample_rows",
     "stack_rows",
+    "take_samples",
     "unwrap",
     "wrap",
 ]

@@ -11,7 +11,7 @@ from .annotated import from_mudata
 from .assembly import pair_by_position
 from .columns import as_matrix, cut, from_matrix, split_columns
 from .containers import is_anndata
-from .frames import column_labels, is_series
+from .frames import column_labels, is_frame, is_series, take_rows
 from .layouts import Layout, has_enough, is_numbered, match_layouts
 from .samples import Samples
 from .storage import View
@@ -93,6 +93,17 @@ def as_samples(X: Any) -> Samples | None:
             "list of views. Wrap the list as Views([...]), which is split by sample."
         )
     return pair_by_position(X)
+
+
+def take_samples(X: Any, rows: np.ndarray) -> Any:
+    """Some rows of ``X``: a collection of views as ``Views``, and one matrix in its own form."""
+    if (samples := as_samples(X)) is not None:
+        return wrap(samples[rows])
+    if is_frame(X):
+        return take_rows(X, rows)
+    if isinstance(X, list | tuple):
+        return [X[row] for row in rows]
+    return X[rows] if is_anndata(X) else View.wrap("X", X).take(rows).read()
 
 
 def _is_matched_by_name(

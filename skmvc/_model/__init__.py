@@ -5,6 +5,7 @@ from .fitting import fit_model
 from .known import Known
 from .model import Model, Output, cluster_scores, view_scores
 from .plans import ViewPlan
+from .progress import counted
 from .view_model import ViewModel
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "ViewModel",
     "ViewPlan",
     "cluster_scores",
+    "counted",
     "fit_model",
     "small_batches",
     "view_scores",

@@ -41,6 +41,11 @@ def with_progress(records: Iterable[Record], settings: Settings) -> Iterator[Rec
             bar.total = bar.n  # stopping early is finishing
 
 
+def counted(items: Iterable[Any], name: str, total: int, unit: str, verbose: int) -> Iterable[Any]:
+    """Pass the items on, showing a bar if ``verbose`` asks for it."""
+    return _bar(iterable=items, desc=name, total=total, unit=unit) if verbose else items
+
+
 def _bar(**options: Any) -> Any:
     from tqdm.auto import tqdm  # which may warn about widgets, on import in a notebook
 

@@ -13,6 +13,7 @@ from .harmony import Harmony
 from .k_means import kmeans, kmeans_from, matching_order, one_hot, weighted_means
 from .merging import Merges, average_linkage, merge, normalized_cut, relative_linkage
 from .probes import Probe
+from .rotations import one_cluster_pvalue
 from .summary import Summary
 from .valleys import two_group_share, valley_pvalue
 
@@ -33,6 +34,7 @@ __all__ = [
     "nearest_neighbors",
     "neighbor_graph",
     "normalized_cut",
+    "one_cluster_pvalue",
     "one_hot",
     "relative_linkage",
     "smooth",

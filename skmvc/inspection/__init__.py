@@ -1,3 +1,6 @@
 """What each cluster is, and whether it is real."""
 
-__all__: list[str] = []
+from .significance import Significance, cluster_significance
+from .stability import Stability, cluster_stability
+
+__all__ = ["Significance", "Stability", "cluster_significance", "cluster_stability"]

@@ -1,0 +1,98 @@
+"""Whether the samples, and each branch of the tree, hold more than one cluster."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from .._data import sample_rows
+from .._model import cluster_scores
+from .._numeric import one_cluster_pvalue
+from .._runtime import inference_device, seeded
+from .._sdmvc import SDMVCClustering, read_input
+
+_ROWS = 10_000  # enough that a cluster of 1% can be tested by itself
+_LEVELS_BELOW = 3  # the fitted one, to show whether n_clusters was too small
+
+
+@dataclass(frozen=True, eq=False)
+class Significance:
+    """The result of :func:`cluster_significance`.
+
+    Attributes
+    ----------
+    pvalue : float
+        Against the null that all the samples are one cluster.
+    splits : dict of ndarray
+        Columns for ``pandas.DataFrame``, with a row for each split from the top of the tree.
+        ``n_clusters`` is the level that the split creates, ``size`` the number of samples that it
+        divides, ``smaller`` the number on its smaller side, and ``pvalue`` is against the null
+        that those samples are one cluster. It is never below that of the split they came from.
+    """
+
+    pvalue: float
+    splits: dict[str, np.ndarray]
+
+
+def cluster_significance(
+    model: Any, X: Any, *, random_state: int | np.random.RandomState | None = None
+) -> Significance:
+    """Test the samples, and each branch of the tree, against the null of one cluster.
+
+    The null is a Gaussian with the same correlations, within and between the views. The evidence
+    is the depth of the valleys that a search finds in the views' principal components, and the
+    search is repeated on data from the null. So ``X`` may be the data of the fit.
+
+    A small p-value says that a branch holds more than one cluster, not that the tree divides it in
+    the best place. A large one may only mean that there are few samples.
+
+    Parameters
+    ----------
+    model : SDMVCClustering, or a Pipeline that ends in one
+        Fitted.
+    X : views
+        The samples. The test of each branch uses at most 1,000 of them.
+    random_state : int, RandomState or None, default=None
+        The seed of the null.
+
+    Returns
+    -------
+    Significance
+        With ``pvalue``, and ``splits`` down to three levels below ``n_clusters_``.
+    """
+    while isinstance(model, Pipeline):
+        model, X = model[-1], model[:-1].transform(X) if len(model) > 1 else X
+    if not isinstance(model, SDMVCClustering):
+        raise TypeError(
+            "model must be a fitted SDMVCClustering, or a Pipeline that ends in one; got "
+            f"{type(model).__name__}."
+        )
+    rng, (fitted, samples) = seeded(random_state), read_input(model, X)
+    tree, device = fitted.hierarchy, inference_device(model.device)
+    leaves = fitted.decide(samples, device, cluster_scores, fitted.leaf_scores)[1]
+    rows = sample_rows(samples.mask, _ROWS, rng)
+    summaries = fitted.summarize(samples[rows])
+    weights = fitted.vote.weights[[view.is_trained for view in fitted.views]]
+    pairs = zip(summaries, np.sqrt(weights).tolist(), strict=True)
+    x = np.hstack([summary.standardized().padded() * factor for summary, factor in pairs])
+    # A missing view is a block of zeros, which must not pass for a cluster.
+    present = np.column_stack([summary.present for summary in summaries])
+    strata = np.unique(present, axis=0, return_inverse=True)[1].ravel()
+
+    pvalue = one_cluster_pvalue(x, strata, rng)
+    levels = np.arange(2, min(fitted.n_clusters + _LEVELS_BELOW, len(tree.leaves.clusters)) + 1)
+    sides, pvalues = np.zeros((len(levels), 2), dtype=int), np.ones(len(levels))
+    inherited = np.full(len(tree.leaves.clusters), pvalue)
+    for i, k in enumerate(levels):
+        parts = tree.merges.cut(k)
+        halves = [parts == parts[leaf] for leaf in tree.merges.pairs[1 - k]]
+        branch = halves[0] | halves[1]
+        if k > 2:
+            inside = branch[leaves[rows]]
+            own = one_cluster_pvalue(x[inside], strata[inside], rng)
+            # A slice of a Gaussian is not one, so a branch counts only if the one above does.
+            inherited[branch] = np.maximum(inherited[branch], own)
+        sides[i], pvalues[i] = [half[leaves].sum() for half in halves], inherited[branch].max()
+    sizes = {"size": sides.sum(axis=1), "smaller": sides.min(axis=1)}
+    return Significance(pvalue, {"n_clusters": levels, **sizes, "pvalue": pvalues})
