@@ -1,42 +1,135 @@
-"""How well the label-free aids work: choosing K, and finding mistakes and mispaired rows."""
+"""How well the label-free aids work: significance, stability, unseen classes and doubtful rows."""
+
+import argparse
+import warnings
+import zlib
 
 import numpy as np
-from harness import HEADLINE, Log, load, write_table
+from harness import FIELD, HEADLINE, SETS, Log, load, sample, timed, write_table
 from scipy.optimize import linear_sum_assignment
-from sklearn.metrics import confusion_matrix, roc_auc_score, silhouette_score
+from sklearn.metrics import confusion_matrix, roc_auc_score
 
-from skmvc import SDMVCClustering, Views
-from skmvc._sdmvc import get_model, read_samples
+from skmvc import SDMVCClustering
+from skmvc.inspection import cluster_significance, cluster_stability
 
-SWEEPS, AIDS = Log("choosing_k"), Log("doubts")
-TRUE_K = dict(zip([*HEADLINE, "bbcsport", "cub"], [5, 10, 10, 10, 5, 10], strict=True))
-CRITERIA = ["score", "silhouette", "aligned rate", "confidence"]
+LEVEL = 0.05
+NULL_SETS = 50  # of each kind and shape
+SHAPES = {"narrow": (200, (6, 4)), "wide": (100, (300, 50))}  # samples, and the views' widths
+NOVELTY_ROWS = 3000
+# Neither the test of one cluster nor score_samples reads the networks, so they barely train.
+UNTRAINED = {"update_interval": 1, "tol": 1}
 
 
-def criteria(data, k):
-    views = Views(load(data, 0)[0])
-    model = SDMVCClustering(k, random_state=0).fit(views)
-    pairs = zip(get_model(model).views, read_samples(model, views[:2000]).views, strict=True)
-    inputs = [fitted.plan.summarize(view).x for fitted, view in pairs]
+def noise(n, widths, rng):
+    return [rng.normal(size=(n, width)) for width in widths]
+
+
+def blob(n, widths, rng, draw="standard_normal"):
+    """Four factors of falling strength that all views share, under independent noise."""
+    factors = getattr(rng, draw)(size=(n, 4)) * [3, 2, 1, 1] / 3
+    return [factors @ rng.normal(size=(4, x.shape[1])) + x for x in noise(n, widths, rng)]
+
+
+def counts(n, widths, rng):
+    """Negative binomial, with a mean for each feature and a depth for each sample."""
+    depths = rng.lognormal(0, 0.4, (n, 1))
+    return [rng.poisson(depths * rng.gamma(1, 2, w) * rng.gamma(2, 0.5, (n, w))) for w in widths]
+
+
+def heavy_tails(n, widths, rng):
+    lengths = np.sqrt(3 / rng.chisquare(3, (n, 1)))
+    return [x * lengths for x in blob(n, widths, rng)]
+
+
+def two_blobs(n, widths, rng):
+    sides = rng.choice([-2, 2], (n, 1))
+    return [x + sides * rng.choice([-1, 1], x.shape[1]) for x in blob(n, widths, rng)]
+
+
+NULLS = {
+    "Independent noise": noise,
+    "One correlated blob": blob,
+    "Counts": counts,
+    "Uniform noise": lambda n, widths, rng: [rng.random((n, width)) for width in widths],
+    "Skewed: exponential factors": lambda *args: blob(*args, "standard_exponential"),
+    "Skewed: log-normal": lambda *args: [np.exp(x / 2) for x in blob(*args)],
+    "Heavy tails: t, 3 degrees": heavy_tails,
+    "A third cluster in two blobs": two_blobs,
+}
+
+
+def simulate(data, shape, seed):
+    rng = np.random.default_rng([seed, zlib.crc32(f"{data} {shape}".encode())])
+    return NULLS[data](*SHAPES[shape], rng)
+
+
+def fitted(views, classes, **params):
+    return SDMVCClustering(len(np.unique(classes)), random_state=0, **params).fit(views)
+
+
+def nulls(data, shape):
+    pvalues = []
+    for seed in range(NULL_SETS):
+        views = simulate(data, shape, seed)
+        model = SDMVCClustering(3, random_state=seed, **UNTRAINED).fit(views)
+        splits = cluster_significance(model, views, random_state=seed).splits
+        pvalues.append(splits["pvalue"][int(NULLS[data] is two_blobs)])
+    return {"sets": len(pvalues), "rejected": int(np.sum(np.less(pvalues, LEVEL)))}
+
+
+def power(data):
+    views, classes = load(data, 0)
+    model, fit_seconds = timed(fitted, views, classes)
+    result, seconds = timed(cluster_significance, model, views, random_state=0)
+    pvalues = result.splits["pvalue"][: model.n_clusters_ - 1]
     return {
-        "score": model.score(views),
-        "silhouette": float(np.mean([silhouette_score(x, model.labels_[:2000]) for x in inputs])),
-        "aligned rate": model.aligned_rate_,
-        "confidence": model.predict_proba(views).max(axis=1).mean(),
+        "Samples": len(classes),
+        "p-value": f"{result.pvalue:.2g}",
+        f"Splits under {LEVEL}": f"{np.sum(pvalues < LEVEL)} of {len(pvalues)}",
+        "Time, in fits": seconds / fit_seconds,
     }
+
+
+def stability(data):
+    if data in UNSTABLE:
+        kind, shape, k = UNSTABLE[data]
+        views = simulate(kind, shape, 0)
+    else:
+        views, classes = load(data, 0)
+        k = len(np.unique(classes))
+    clusters = cluster_stability(SDMVCClustering(k), views, random_state=0).clusters
+    summaries = {"Lowest": np.nanmin, "Median": np.nanmedian, "Highest": np.nanmax}
+    return {"Clusters": k} | {name: float(of(clusters)) for name, of in summaries.items()}
+
+
+def novelty(data):
+    """Hold out each class in turn, and a quarter of the other rows as fresh ones."""
+    drawn = sample(data, 0).take(slice(NOVELTY_ROWS))
+    figures = []
+    for unseen in np.unique(drawn.classes):
+        is_training = (drawn.classes != unseen) & (np.arange(len(drawn.classes)) % 4 > 0)
+        train, test = (drawn.take(np.flatnonzero(rows)) for rows in (is_training, ~is_training))
+        model = fitted(train.views, train.classes, **UNTRAINED)
+        scores, is_known = model.score_samples(test.views), test.classes != unseen
+        flagged = scores < np.quantile(model.score_samples(train.views), LEVEL)
+        auc = roc_auc_score(is_known, scores)
+        figures.append([auc, flagged[~is_known].mean(), flagged[is_known].mean()])
+    names = "AUC", "Unseen class flagged", "Known classes flagged"
+    return dict(zip(names, np.mean(figures, axis=0).tolist(), strict=True))
 
 
 def doubts(data):
     views, classes = load(data, 0)
-    model = SDMVCClustering(TRUE_K[data], random_state=0).fit(views)
+    classes = np.unique(classes, return_inverse=True)[1]
+    model = fitted(views, classes)
     _, matched = linear_sum_assignment(confusion_matrix(model.labels_, classes), maximize=True)
     right, confidence = matched[model.labels_] == classes, model.predict_proba(views).max(axis=1)
     result = {
         "Mistakes": int(np.sum(~right)),
-        "Mean top probability of mistakes": confidence[~right].mean(),
+        "Mean top probability of mistakes": float(confidence[~right].mean()),
         "AUC for mistakes: predict_proba": roc_auc_score(right, confidence),
         "AUC for mistakes: view_agreement": roc_auc_score(
-            right, model.view_agreement(views).mean(1)
+            right, model.view_agreement(views).mean(axis=1)
         ),
     }
     # The rows are shuffled, so this swaps the second view among a random twentieth of them.
@@ -48,24 +141,58 @@ def doubts(data):
     return result | {"AUC for swaps": roc_auc_score(classes[source] == classes, doubt)}
 
 
-def main():
-    for data in TRUE_K:
-        AIDS.run(doubts, data=data)
-    rows = [[f"{v:.2f}" if isinstance(v, float) else v for v in r.values()] for r in AIDS.rows()]
-    write_table("doubts", ["Data", *list(AIDS.rows()[0])[1:]], rows)
+UNSTABLE = {
+    "narrow noise, K=2": ("Independent noise", "narrow", 2),
+    "narrow noise, K=4": ("Independent noise", "narrow", 4),
+    "wide noise, K=2": ("Independent noise", "wide", 2),
+    "one correlated blob, K=2": ("One correlated blob", "narrow", 2),
+}
+PARTS = {
+    "power": (power, SETS + FIELD),
+    "stability": (stability, ["handwritten", "bbcsport", "citeseq_pbmc", "penguins", *UNSTABLE]),
+    "novelty": (novelty, ["handwritten", "citeseq_pbmc", "abseq_bm", "bdgp"]),
+    "doubts": (doubts, [*HEADLINE, "bbcsport", "cub"]),
+}
 
-    best, curves = [], []
-    for data, truth in TRUE_K.items():
-        tried = range(max(2, truth - 4), truth + 5)
-        for k in tried:
-            SWEEPS.run(criteria, data=data, k=k)
-        values = {c: [SWEEPS.values(c, data=data, k=k)[0] for k in tried] for c in CRITERIA}
-        best.append([data, truth, *(tried[np.argmax(values[c])] for c in CRITERIA)])
-        curves.append([data, *[""] * (9 - len(tried)), *(f"{v:.3f}" for v in values["score"])])
-    write_table("choosing_k", ["Data", "True K", *CRITERIA], best)
-    write_table(
-        "choosing_k_scores", ["Data", *(f"K{d:+}" if d else "K" for d in range(-4, 5))], curves
-    )
+
+def run_nulls():
+    log, rows = Log("nulls"), []
+    for data in NULLS:
+        for shape in SHAPES:
+            log.run(nulls, data=data, shape=shape)
+        cells = [log.rows(data=data, shape=shape)[0] for shape in SHAPES]
+        rows.append([data, *(f"{cell['rejected']} of {cell['sets']}" for cell in cells)])
+    shapes = [f"{n} samples, {a} + {b} features" for n, (a, b) in SHAPES.values()]
+    write_table("nulls", ["Null", *shapes], rows)
+
+
+def run_part(part, only):
+    (measure, sets), log = PARTS[part], Log(part)
+    for data in sets:
+        if not only or data in only:
+            log.run(measure, data=data)
+    records = [record for data in sets for record in log.rows(data=data)]
+    if not records:
+        return
+    rows = [list(record.values()) for record in records]
+    if part == "novelty":
+        rows.append(["Mean", *np.mean([row[1:] for row in rows], axis=0)])
+    cells = [[f"{v:.3f}" if isinstance(v, float) else v for v in row] for row in rows]
+    write_table(part, ["Data", *list(records[0])[1:]], cells)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, epilog="With no part named, all are run.")
+    for part in ["nulls", *PARTS]:
+        parser.add_argument(f"--{part}", action="append_const", const=part, dest="parts")
+    parser.add_argument("--data", nargs="+", help="only these sets, in the parts other than nulls")
+    args = parser.parse_args()
+    warnings.simplefilter("ignore")  # most of these fits are meant to find nothing
+    for part in args.parts or ["nulls", *PARTS]:
+        if part == "nulls":
+            run_nulls()
+        else:
+            run_part(part, args.data)
 
 
 if __name__ == "__main__":

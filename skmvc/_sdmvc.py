@@ -467,6 +467,8 @@ class SDMVCClustering(
 
         A low value marks a doubtful sample, or one whose views were paired wrongly. It comes from
         a linear classifier on each view, since the networks learn their training labels by heart.
+        No sample is judged by a classifier that was fitted to it. To find samples that fit no
+        cluster, use :meth:`score_samples`.
 
         Parameters
         ----------
@@ -480,6 +482,26 @@ class SDMVCClustering(
         """
         model, samples = read_input(self, X)
         return model.agreement(samples, inference_device(self.device))
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Measure how like the training data each sample is.
+
+        That is minus its distance to the nearest small group of training samples, over the views
+        that it has. A training sample is never compared with its own group, so a low quantile of
+        the training scores is a threshold for new ones; see :doc:`/trust`.
+
+        Parameters
+        ----------
+        X : views
+            The samples.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            About -1 for a typical sample, and lower for a strange one; ``-inf`` for one that has
+            only views that were left out.
+        """
+        return self._infer(X, get_model(self).typicality)
 
     def score(self, X: Any, y: Any = None) -> float:
         """Score the clustering without labels: its modularity in the views' neighbour graphs.

@@ -1,4 +1,6 @@
-"""Scores that compare a clustering with known classes."""
+"""Scores for a clustering, with known classes or without."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -7,7 +9,15 @@ from sklearn.metrics import adjusted_rand_score, make_scorer, normalized_mutual_
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.utils import check_consistent_length, column_or_1d
 
-__all__ = ["accuracy_scorer", "ari_scorer", "clustering_accuracy", "nmi_scorer"]
+from ._model import modularity_as_given
+
+__all__ = [
+    "accuracy_scorer",
+    "ari_scorer",
+    "clustering_accuracy",
+    "modularity_scorer",
+    "nmi_scorer",
+]
 
 
 def clustering_accuracy(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
@@ -37,6 +47,31 @@ def clustering_accuracy(labels_true: ArrayLike, labels_pred: ArrayLike) -> float
         raise ValueError("There are no labels to compare.")
     counts = contingency_matrix(classes, clusters)
     return float(np.sum(counts[linear_sum_assignment(counts, maximize=True)]) / len(classes))
+
+
+def modularity_scorer(estimator: Any, X: Any, y: Any = None) -> float:
+    """Score a pipeline without labels, on the views as it received them.
+
+    This is the modularity of :meth:`~skmvc.SDMVCClustering.score`, but in graphs that depend on
+    ``X`` alone. ``score`` sees only what the earlier steps let through, and so prefers those that
+    destroy the most information. Pass this function as a search's ``scoring``.
+
+    Parameters
+    ----------
+    estimator : estimator or Pipeline
+        Fitted, with ``predict``.
+    X : views
+        The samples, of which at most 5,000 are used. Each view is prepared for its kind, as by
+        default. One matrix or table counts as one view.
+    y : ignored
+        A search may pass it.
+
+    Returns
+    -------
+    float
+        Below 1; higher is better, and one cluster scores 0.
+    """
+    return modularity_as_given(X, np.unique(estimator.predict(X), return_inverse=True)[1])
 
 
 accuracy_scorer = make_scorer(clustering_accuracy)

@@ -3,6 +3,7 @@
 from .batches import MIN_BATCH_ROWS, BatchCorrection
 from .counts import Counts
 from .fitting import fit_scaler, read_sample
+from .grain import blur
 from .image import Image
 from .kind import Kind
 from .plain import Plain
@@ -21,6 +22,7 @@ __all__ = [
     "Plain",
     "Scaler",
     "Table",
+    "blur",
     "coded_columns",
     "fit_scaler",
     "read_sample",

@@ -28,12 +28,15 @@ def _from_version_1(tree: Tree) -> Tree:
         "tree": None,
         "leaves": None,
         "notes": [],
+        "folds": None,
+        "prototypes": None,
     }
 
 
 def _view_from_version_1(view: Tree) -> Tree:
     scalers = {key: view[key] and _scaler_from_version_1(view[key]) for key in _SCALERS}
-    return {"fingerprint": None, "correction": None, "lift": None} | view | scalers
+    absent = {"fingerprint": None, "correction": None, "lift": None}
+    return absent | view | scalers | {"probe": view["probe"][None]}
 
 
 def _scaler_from_version_1(scaler: Tree) -> Tree:

@@ -10,9 +10,9 @@ from typing import Any, BinaryIO
 import numpy as np
 import torch
 
-from .._model import Model
+from .._model import Model, Prototypes
 from .._neural import Vote
-from .._numeric import Merges
+from .._numeric import Folds, Merges
 from .._params import check_params, checked_per_view
 from .._runtime import isolated
 from .._sdmvc import SDMVCClustering, get_model, set_model
@@ -70,6 +70,8 @@ def save(model: SDMVCClustering, path: str | os.PathLike[str] | BinaryIO) -> Non
         "tree": fitted.tree and vars(fitted.tree.leaves) | fitted.tree.merges._asdict(),
         "leaves": fitted.leaves,
         "notes": fitted.notes,
+        "folds": fitted.folds and vars(fitted.folds),
+        "prototypes": fitted.prototypes and vars(fitted.prototypes),
     }
     write_archive(_path_or_file(path, "write"), tree)
 
@@ -145,7 +147,13 @@ def _restore(tree: dict[str, Any], autoencoder: Any) -> SDMVCClustering:
     model.cluster_names_ = np.array(tree["cluster_names"], dtype=object)
     hierarchy = tree["tree"] and _restore_tree(**tree["tree"])
     vote = Vote(**tree["vote"])
-    set_model(model, Model(models, vote, hierarchy, tree["leaves"], groups, tree["notes"]))
+    folds = tree["folds"] and Folds(**tree["folds"])
+    prototypes = tree["prototypes"] and Prototypes(**tree["prototypes"])
+    widths = [view.plan.projector.shape[0] for view in models if view.is_trained]
+    if not all(part.fits(widths) for part in (folds, prototypes) if part):
+        raise ValueError("its folds or prototypes do not fit its views")
+    rest = tree["leaves"], groups, tree["notes"], folds, prototypes
+    set_model(model, Model(models, vote, hierarchy, *rest))
     return model
 
 

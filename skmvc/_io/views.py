@@ -53,7 +53,7 @@ def restore_view(saved: dict[str, Any], supplied: Any) -> ViewModel:
     correction = batches and BatchCorrection(batches["names"], Harmony(**batches["harmony"]))
     plan = ViewPlan(layout, factory, scaler, projector, correction, saved["lift"])
     view = ViewModel(plan, weights, saved["centers"], saved["probe"])
-    if view.probe.shape != (projector.shape[0] + 1, len(view.centers)):
+    if view.probe.shape[1:] != (projector.shape[0] + 1, len(view.centers)) or not len(view.probe):
         raise ValueError(f"the probe of view {name!r} has the wrong shape")
     if weights is not None:
         _check_weights(view, weights)

@@ -6,6 +6,7 @@ from sklearn.metrics import adjusted_mutual_info_score
 
 from .._numeric import Probe, Summary, nearest_neighbors
 
+SCORED_ROWS = 5000  # exact neighbour search is quadratic in them
 # Few neighbours, and fewer in a small sample, so that they can all lie within a small cluster.
 _NEIGHBORS = 10
 _ROWS_PER_NEIGHBOR = 20

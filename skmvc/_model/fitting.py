@@ -9,11 +9,12 @@ import torch
 
 from .._data import FitInput, Samples
 from .._neural import Training, ViewNetwork, Vote, centers_shape, is_builtin
-from .._numeric import Probe
+from .._numeric import Folds
 from .._runtime import borrowed_global_generator, inference_device, isolated, make_generator
 from .._settings import Settings
 from .._start import Leaves, Tree
 from ..functional import aligned_rate
+from .agreement import fit_probes
 from .cautions import cautions
 from .diagnostics import modularity, view_importances
 from .kinds import choose_kinds, without_empty_counts
@@ -21,6 +22,7 @@ from .known import Known
 from .model import Model, cluster_scores, view_scores
 from .problem import Problem, prepare
 from .progress import stage, with_progress
+from .prototypes import Prototypes
 from .restarts import Run, best_run
 from .starting import Start, find_start
 from .view_model import ViewModel
@@ -87,7 +89,7 @@ def _train(
         history = [record._asdict() for record in with_progress(records, settings)]
         labels, first_labels = training.labels.cpu().numpy(), training.first_labels.cpu().numpy()
 
-        model = _assemble(problem, start, networks, training.vote, labels)
+        model = _assemble(problem, start, networks, training.vote, labels, rng)
         summaries, labels = problem.landmark_summaries(), labels[problem.landmarks]
         importances = np.zeros(len(model.views))
         importances[problem.used] = view_importances(summaries, labels, k)
@@ -109,22 +111,31 @@ def _build_networks(
 
 
 def _assemble(
-    problem: Problem, start: Start, networks: list[ViewNetwork], vote: Vote, labels: np.ndarray
+    problem: Problem,
+    start: Start,
+    networks: list[ViewNetwork],
+    vote: Vote,
+    labels: np.ndarray,
+    rng: np.random.Generator,
 ) -> Model:
     """Every view as arrays, with probes and a tree fitted to the training rows' ``labels``."""
     k, embedding_dim = networks[0].centers.shape
     trained = iter(zip(networks, problem.summaries, strict=True))
+    folds = Folds.fit(problem.summaries, rng)
+    held_out = folds.for_training(problem.summaries, labels)
+    prototypes = Prototypes.fit(problem.summaries, problem.weights, labels, held_out, rng)
     views = []
     for plan, used in zip(problem.plans, problem.used, strict=True):
         if used:
             network, summary = next(trained)
-            views.append(ViewModel.trained(plan, network, Probe(summary).linear_map(labels, k)))
+            views.append(ViewModel.trained(plan, network, fit_probes(summary, labels, k, held_out)))
         else:
             views.append(ViewModel.ignored(plan, (k, embedding_dim)))
     summaries, labels = problem.landmark_summaries(), labels[problem.landmarks]
     leaves = Leaves.fit(summaries, problem.weights, start.groups, labels)
     tree = Tree.grow(problem.survey.space, leaves, summaries, labels, k)
-    return Model(tuple(views), replace(vote, weights=problem.survey.weights), tree)
+    vote = replace(vote, weights=problem.survey.weights)
+    return Model(tuple(views), vote, tree, folds=folds, prototypes=prototypes)
 
 
 def _label_samples(

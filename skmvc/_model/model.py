@@ -10,17 +10,18 @@ from torch import Tensor
 
 from .._data import ColumnGroups, Samples, read_as_fitted, sample_rows
 from .._neural import Vote, block_size, is_builtin
-from .._numeric import Summary
+from .._numeric import Folds, Summary
 from .._runtime import isolated
 from .._start import Leaves, Tree
+from .agreement import support
 from .block import Block
-from .diagnostics import modularity
+from .diagnostics import SCORED_ROWS, modularity
 from .kinds import without_empty_counts
+from .prototypes import Prototypes
 from .view_model import ViewModel
 
 Output = Callable[[Block], Tensor | np.ndarray]
 
-_SCORED_ROWS = 5000  # exact neighbour search is quadratic in them
 _CLOSE_CALL = 1e-3  # of the best score: float32 errs by a hundredth of that
 
 
@@ -38,6 +39,8 @@ class Model:
     leaves: np.ndarray | None = None  # of the tree, for each sample of the fit
     groups: ColumnGroups | None = None
     notes: list[str] = field(default_factory=list)  # what the fit warned of
+    folds: Folds | None = None  # this and the next are None in a model saved without them
+    prototypes: Prototypes | None = None
 
     @property
     def n_clusters(self) -> int:
@@ -47,6 +50,11 @@ class Model:
     def centers(self) -> np.ndarray:
         """The views' centroids side by side."""
         return np.hstack([view.centers for view in self.views], dtype=np.float64)
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Of the views that were trained."""
+        return self.vote.weights[[view.is_trained for view in self.views]]
 
     @property
     def corrects_batches(self) -> bool:
@@ -141,18 +149,29 @@ class Model:
     def agreement(self, samples: Samples, device: torch.device) -> np.ndarray:
         """The probability that each view's probe gives each sample's predicted cluster."""
 
-        def support(block: Block) -> np.ndarray:
-            pairs = zip(self.views, block.summaries, strict=True)
-            return np.column_stack([view.support(summary, block.labels) for view, summary in pairs])
+        def supports(block: Block) -> np.ndarray:
+            pairs, folds = zip(self.views, block.summaries, strict=True), self._folds(block)
+            return np.column_stack([support(v.probe, x, block.labels, folds) for v, x in pairs])
 
-        return self.infer(samples, device, support)
+        return self.infer(samples, device, supports)
+
+    def typicality(self, block: Block) -> np.ndarray:
+        """How like the training rows each sample is."""
+        if self.prototypes is None:
+            raise Outdated("This model was saved by a release without score_samples. Fit it again.")
+        return self.prototypes.scores(block.trained_summaries, self.weights, self._folds(block))
 
     def score(self, samples: Samples, device: torch.device) -> float:
         """The modularity of the predicted labels, on a fixed subsample."""
-        samples = samples[sample_rows(samples.mask, _SCORED_ROWS, np.random.default_rng(0))]
+        samples = samples[sample_rows(samples.mask, SCORED_ROWS, np.random.default_rng(0))]
         summaries, labels = self.summarize(samples), self.predict(samples, device)
         with isolated(device):
             return modularity(summaries, labels, samples.batch, device)
+
+    def _folds(self, block: Block) -> np.ndarray:
+        if self.folds is None:
+            return np.zeros(len(block.samples), dtype=int)
+        return self.folds.of(block.trained_summaries)
 
     def _blocks(
         self, samples: Samples, device: torch.device, dtype: type[np.floating]

@@ -12,7 +12,7 @@ from .._neural import Factory, choose_factory
 from .._numeric import Summary
 from ..autoencoders import DenseAutoencoder
 
-_SUMMARY_DIM = 64  # the start and probes need components even if the networks get every feature
+SUMMARY_DIM = 64  # the start and probes need components even if the networks get every feature
 _ROWS_FOR_LIFT = 2000
 
 
@@ -70,7 +70,7 @@ def plan_view(
     factory = choose_factory(choice, view.sample_shape, kind is Image and bool(projection_dim))
     rows = read_sample(view, rng)
     fitted = kind.fit(rows, view)
-    scaler = projector = fit_scaler(fitted, rows, projection_dim or _SUMMARY_DIM, rng)
+    scaler = projector = fit_scaler(fitted, rows, projection_dim or SUMMARY_DIM, rng)
     # Other networks are built for the view's own shape, so only dense ones get the projection.
     if not projection_dim or not isinstance(factory, DenseAutoencoder):
         scaler = fit_scaler(Plain.fit(rows, view) if kind is Image else fitted, rows, None, rng)

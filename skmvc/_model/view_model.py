@@ -5,11 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from scipy.special import softmax
 from torch import Tensor, nn
 
 from .._neural import ViewNetwork, build_autoencoder, in_float64, is_builtin
-from .._numeric import Summary
 from .._runtime import borrowed_global_generator
 from .plans import ViewPlan
 
@@ -24,7 +22,7 @@ class ViewModel:
     plan: ViewPlan
     weights: dict[str, np.ndarray] | None  # the encoder's; None for a view that is ignored
     centers: np.ndarray
-    probe: np.ndarray
+    probe: np.ndarray  # (n_folds, n_components + 1, n_clusters), intercept last
     _encoders: dict[Any, nn.Module] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -38,7 +36,7 @@ class ViewModel:
     @classmethod
     def ignored(cls, plan: ViewPlan, centers_shape: tuple[int, int]) -> Self:
         """A view left out of training: every sample is equally near every centroid."""
-        probe = np.zeros((plan.projector.shape[0] + 1, centers_shape[0]))
+        probe = np.zeros((1, plan.projector.shape[0] + 1, centers_shape[0]))
         return cls(plan, None, np.zeros(centers_shape, dtype=np.float32), probe)
 
     @property
@@ -49,7 +47,7 @@ class ViewModel:
         return self.__dict__ | {"_encoders": {}}
 
     def reordered(self, clusters: np.ndarray) -> Self:
-        return replace(self, centers=self.centers[clusters], probe=self.probe[:, clusters])
+        return replace(self, centers=self.centers[clusters], probe=self.probe[..., clusters])
 
     def encoder(self, device: torch.device, dtype: torch.dtype = torch.float64) -> nn.Module:
         """The trained encoder. Only built-in ones are offered in float32."""
@@ -64,10 +62,3 @@ class ViewModel:
                 encoder = encoder.to(dtype) if is_builtin(factory) else in_float64(encoder, shape)
             self._encoders[device, dtype] = encoder.to(device).eval()
         return self._encoders[device, dtype]
-
-    def support(self, summary: Summary, labels: np.ndarray) -> np.ndarray:
-        """The probability that the view's probe gives each sample's label; NaN where missing."""
-        proba = softmax(summary.x @ self.probe[:-1] + self.probe[-1], axis=1)
-        support = np.full(len(labels), np.nan)
-        support[summary.present] = proba[np.arange(len(proba)), labels[summary.present]]
-        return support

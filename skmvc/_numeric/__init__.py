@@ -1,5 +1,6 @@
 """Neighbours, graphs, merging, k-means, probes and batch correction: arrays in, arrays out."""
 
+from .folds import EVERY_FOLD, N_FOLDS, Folds
 from .graphs import (
     group_means,
     leiden,
@@ -14,10 +15,13 @@ from .k_means import kmeans, kmeans_from, matching_order, one_hot, weighted_mean
 from .merging import Merges, average_linkage, merge, normalized_cut, relative_linkage
 from .probes import Probe
 from .rotations import one_cluster_pvalue
-from .summary import Summary
+from .summary import Summary, softly_normalized
 from .valleys import two_group_share, valley_pvalue
 
 __all__ = [
+    "EVERY_FOLD",
+    "N_FOLDS",
+    "Folds",
     "Harmony",
     "Merges",
     "Probe",
@@ -38,6 +42,7 @@ __all__ = [
     "one_hot",
     "relative_linkage",
     "smooth",
+    "softly_normalized",
     "two_group_share",
     "valley_pvalue",
     "weighted_means",

@@ -17,6 +17,9 @@ _PARTS, _ROWS_PER_PART = (2, 4, 8), 8  # many clusters seldom leave a valley bet
 _STARTS, _ITERATIONS = 3, 8  # the search need not converge, only treat every copy alike
 _SOFTENING = 0.5  # of the typical row's length; see `_directions`
 _BANDWIDTH = 0.18  # of the distance between two centres, so that their windows barely overlap
+# Uniform noise and rooted counts have one mode, but are flatter than a Gaussian, and in few columns
+# the components stay so. This times sqrt(rows / columns), in standard errors, is allowed for it.
+_FLATNESS = 0.2
 _TINY = 1e-12
 
 
@@ -26,9 +29,10 @@ def one_cluster_pvalue(x: np.ndarray, strata: np.ndarray, rng: np.random.Generat
     Rows are mixed only within their ``strata``, each of which may have its own mean and spread.
     """
     rows = rng.permutation(len(x))[:_MAX_ROWS]
-    x, strata = x[rows] - x[rows].mean(axis=0, dtype=np.float64), strata[rows]
-    if len(x) < _MIN_ROWS or not np.ptp(x, axis=0).any():
+    if len(rows) < _MIN_ROWS or not np.ptp(x[rows], axis=0).any():
         return 1.0
+    x, strata = x[rows] - x[rows].mean(axis=0, dtype=np.float64), strata[rows]
+    margin = _FLATNESS * np.sqrt(len(x) / x.shape[1])
     n_dims = int(np.clip(len(x) // _ROWS_PER_DIM, *_DIMS))
     x = x @ np.linalg.eigh(x.T @ x)[1][:, -n_dims:]
     x /= np.sqrt(np.sum(x**2) / len(x))
@@ -38,7 +42,8 @@ def one_cluster_pvalue(x: np.ndarray, strata: np.ndarray, rng: np.random.Generat
     copies = _directions(copies)
     parts = [k for k in _PARTS if k <= max(len(x) // _ROWS_PER_PART, min(_PARTS))]
     depths = np.array([valley_depth(copies, _centers(copies, k, rng)) for k in parts])
-    return min(1.0, len(parts) * min(_upper_tail(found, null) for found, *null in depths))
+    least = min(_upper_tail(found, null, margin) for found, *null in depths)
+    return float(stats.binom.sf(0, len(parts), least))  # Šidák's correction
 
 
 def rotations(x: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -102,7 +107,7 @@ def _nearness(x: np.ndarray, centers: np.ndarray) -> np.ndarray:
     return centers @ x.swapaxes(1, 2) - np.sum(centers**2, axis=2, keepdims=True) / 2
 
 
-def _upper_tail(found: float, null: list[float]) -> float:
-    """The chance that one more draw like ``null`` exceeds ``found``, if they are normal."""
+def _upper_tail(found: float, null: list[float], margin: float) -> float:
+    """The chance that one more draw like ``null`` exceeds ``found``, less ``margin`` deviations."""
     spread = np.std(null, ddof=1) * np.sqrt(1 + 1 / len(null))
-    return float(stats.t.sf((found - np.mean(null)) / (spread + _TINY), len(null) - 1))
+    return float(stats.t.sf((found - np.mean(null)) / (spread + _TINY) - margin, len(null) - 1))

@@ -45,6 +45,9 @@ class Summary:
         Distances become cosine distances in many dimensions, where direction matters most, and
         stay nearly Euclidean in few, where distance from the centre does too.
         """
-        x = self.standardized().x
-        x /= np.sqrt(np.sum(x**2, axis=1, keepdims=True) + (_SOFTENING / x.shape[1]) ** 2)
-        return type(self)(x, self.present).standardized()
+        return type(self)(softly_normalized(self.standardized().x), self.present).standardized()
+
+
+def softly_normalized(x: np.ndarray) -> np.ndarray:
+    """Each row by itself, given that a typical one has a length of 1."""
+    return x / np.sqrt(np.sum(x**2, axis=1, keepdims=True) + (_SOFTENING / x.shape[1]) ** 2)

@@ -1,13 +1,14 @@
 """Whether the samples, and each branch of the tree, hold more than one cluster."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from .._data import sample_rows
-from .._model import cluster_scores
+from .._data import Samples, sample_rows
+from .._features import blur
+from .._model import Model, cluster_scores
 from .._numeric import one_cluster_pvalue
 from .._runtime import inference_device, seeded
 from .._sdmvc import SDMVCClustering, read_input
@@ -72,13 +73,7 @@ def cluster_significance(
     tree, device = fitted.hierarchy, inference_device(model.device)
     leaves = fitted.decide(samples, device, cluster_scores, fitted.leaf_scores)[1]
     rows = sample_rows(samples.mask, _ROWS, rng)
-    summaries = fitted.summarize(samples[rows])
-    weights = fitted.vote.weights[[view.is_trained for view in fitted.views]]
-    pairs = zip(summaries, np.sqrt(weights).tolist(), strict=True)
-    x = np.hstack([summary.standardized().padded() * factor for summary, factor in pairs])
-    # A missing view is a block of zeros, which must not pass for a cluster.
-    present = np.column_stack([summary.present for summary in summaries])
-    strata = np.unique(present, axis=0, return_inverse=True)[1].ravel()
+    x, strata = _side_by_side(fitted, samples[rows], rng)
 
     pvalue = one_cluster_pvalue(x, strata, rng)
     levels = np.arange(2, min(fitted.n_clusters + _LEVELS_BELOW, len(tree.leaves.clusters)) + 1)
@@ -96,3 +91,19 @@ def cluster_significance(
         sides[i], pvalues[i] = [half[leaves].sum() for half in halves], inherited[branch].max()
     sizes = {"size": sides.sum(axis=1), "smaller": sides.min(axis=1)}
     return Significance(pvalue, {"n_clusters": levels, **sizes, "pvalue": pvalues})
+
+
+def _side_by_side(
+    model: Model, samples: Samples, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The trained views' components, and a number for each set of views that a sample may have.
+
+    A missing view is a block of zeros, which must not pass for a cluster.
+    """
+    trained = [v for v, view in enumerate(model.views) if view.is_trained]
+    parts = []
+    for v, summary, weight in zip(trained, model.summarize(samples), model.weights, strict=True):
+        noise = blur(model.views[v].plan.projector, samples.views[v], rng)
+        parts.append(replace(summary, x=summary.x + noise).standardized().padded() * weight**0.5)
+    strata = np.unique(samples.mask[:, trained], axis=0, return_inverse=True)[1]
+    return np.hstack(parts), strata.ravel()

@@ -1,0 +1,39 @@
+"""How coarse a view's values are, and the noise that would smooth their steps away."""
+
+import numpy as np
+
+from .._data import View
+from .fitting import read_sample
+from .matrices import dense
+from .scaler import Scaler
+
+_ROWS = 1000
+_MAX_WIDTH = 1000  # a component of more features has no steps left
+_BLUR = 0.5  # of a step: two Gaussians of this deviation, a step apart, have one mode
+
+
+def blur(scaler: Scaler, view: View, rng: np.random.Generator) -> np.ndarray:
+    """Noise to add to the components of the rows that are present.
+
+    Low counts and categories lie on a lattice, whose points would pass for clusters. Features that
+    are continuous have almost no step, and get almost no noise.
+    """
+    n_rows, axes = int(view.present.sum()), scaler.components
+    if axes is None or len(axes) > _MAX_WIDTH or n_rows < 2:
+        return np.zeros((n_rows, *scaler.shape))
+    few = view.take(rng.permutation(np.flatnonzero(view.present))[:_ROWS])
+    x = scaler.kind(read_sample(few, rng), np.float64)
+    x = dense(x if scaler.support is None else x[:, scaler.support])
+    deviations = np.array([_deviation(column[~np.isnan(column)]) for column in x.T])
+    root = np.linalg.qr(deviations[:, None] * axes * scaler.gain, mode="r")
+    return rng.standard_normal((n_rows, len(root))) @ root
+
+
+def _deviation(values: np.ndarray) -> float:
+    """By the typical step to the nearest other value; a rare value must not swamp its feature."""
+    levels, counts = np.unique(values, return_counts=True)
+    if len(levels) < 2:
+        return 0.0
+    gaps = np.r_[np.inf, np.diff(levels), np.inf]
+    steps = np.minimum(gaps[:-1], gaps[1:]) * (counts > 1)
+    return min(_BLUR * np.average(steps**2, weights=counts) ** 0.5, values.std())

@@ -1,0 +1,30 @@
+"""Judging labels from anywhere on views that are prepared afresh, with no fitted model."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from .._data import Views, as_samples, read_for_fit, sample_rows
+from .._runtime import isolated
+from .diagnostics import SCORED_ROWS, modularity
+from .kinds import choose_kinds, without_empty_counts
+from .plans import SUMMARY_DIM, plan_view
+
+
+def modularity_as_given(X: Any, labels: np.ndarray) -> float:
+    """The graphs are the same for any ``labels``, so that the candidates of a search compare."""
+    samples = read_for_fit(Views([X]) if as_samples(X) is None else X, None).samples
+    rng, cpu = np.random.default_rng(0), torch.device("cpu")
+    rows = sample_rows(samples.mask, SCORED_ROWS, rng)
+    samples = samples[rows]
+    samples = samples.with_views(view for view in samples.views if view.present.any())
+    kinds, _ = choose_kinds(samples, ["auto"] * len(samples.views))
+    samples, _ = without_empty_counts(samples, kinds)
+    with isolated(cpu):
+        summaries = [
+            plan_view(view, None, kind, "auto", SUMMARY_DIM, rng)[1]
+            for view, kind in zip(samples.views, kinds, strict=True)
+            if view.present.any()
+        ]
+        return modularity(summaries, labels[rows], samples.batch, cpu)

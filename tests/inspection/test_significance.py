@@ -1,0 +1,105 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.decomposition import PCA
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+from toy import blobs, quick, with_gaps
+
+from skmvc import PerView, load
+from skmvc._numeric import one_cluster_pvalue
+from skmvc._numeric.rotations import rotations, valley_depth
+from skmvc.inspection import cluster_significance
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def correlated(n, widths, rng):
+    factors = rng.normal(size=(n, 2)) * [3, 1]
+    return [factors @ rng.normal(size=(2, w)) + rng.normal(size=(n, w)) for w in widths]
+
+
+@pytest.mark.parametrize("shape", [(30, 4), (3, 5), (1, 2)])
+def test_rotations_keep_the_mean_and_covariance(shape):
+    rng = np.random.default_rng(0)
+    x = rng.exponential(size=shape)
+    for copy in rotations(x, 3, rng):
+        assert_allclose(copy.mean(axis=0), x.mean(axis=0))
+        assert_allclose(copy.T @ copy, x.T @ x)
+        assert len(x) == 1 or not np.allclose(copy, x)
+
+
+def test_only_a_dip_between_the_centres_is_a_valley():
+    rng = np.random.default_rng(0)
+    two = rng.choice([0.5, 2.5], 500) + 0.3 * rng.normal(size=500)
+    x = np.stack([two, rng.exponential(size=500), 1.5 + rng.standard_t(3, 500)])[..., None]
+    depths = valley_depth(x, np.tile([[0.5], [2.5]], (3, 1, 1)))
+    assert depths[0] > 5
+    assert np.all(depths[1:] < 0)
+
+
+@pytest.mark.parametrize("shape", [np.positive, lambda x: np.exp(x / 4)], ids=["normal", "skewed"])
+def test_one_cloud_is_seldom_rejected(shape):
+    rng = np.random.default_rng(0)
+    clouds = (shape(*correlated(60, [20], rng)) for _ in range(60))
+    pvalues = np.array([one_cluster_pvalue(x, np.zeros(60), rng) for x in clouds])
+    assert np.sum(pvalues < 0.05) <= 5
+    assert np.sum(pvalues < 0.5) >= 10
+
+
+def test_splits_are_significant_down_to_the_true_level():
+    X, _ = blobs((70, 50, 30))
+    model = quick(4).fit(X)
+    result = cluster_significance(model, X, random_state=0)
+    splits = pd.DataFrame(result.splits)
+    assert result.pvalue == splits.pvalue[0] < 1e-4
+    assert splits.n_clusters.tolist() == [2, 3, 4, 5, 6, 7]
+    assert (splits.pvalue < 0.01).tolist() == [True] * 2 + [False] * 4
+    for split in splits.itertuples():
+        above, below = (model.labels_at(split.n_clusters - step) for step in (1, 0))
+        table = pd.crosstab(above, below).to_numpy()
+        [divided] = table[np.count_nonzero(table, axis=1) == 2]
+        assert (split.size, split.smaller) == (divided.sum(), divided[divided > 0].min())
+
+
+@pytest.mark.parametrize("case", ["missing views", "low counts"])
+def test_what_only_looks_like_clusters(case):
+    rng = np.random.default_rng(0)
+    if case == "missing views":
+        X = with_gaps(correlated(400, (8, 8), rng), np.arange(400)[:, None] % 3 != [0, 1])
+    else:
+        X = [rng.poisson(0.8, (400, 2)) for _ in range(2)]
+    result = cluster_significance(quick().fit(X), X, random_state=0)
+    assert result.pvalue > 0.01
+    assert np.all(result.splits["pvalue"] >= result.pvalue)
+
+
+def test_a_pipeline_is_tested_on_what_its_model_sees(data):
+    pipeline = make_pipeline(PerView(PCA(3)), quick()).fit(data[0])
+    whole = cluster_significance(pipeline, data[0], random_state=1)
+    last = cluster_significance(pipeline[-1], pipeline[0].transform(data[0]), random_state=1)
+    assert_array_equal(whole.splits["pvalue"], last.splits["pvalue"])
+
+
+def test_a_few_samples_are_no_evidence(model, data):
+    result = cluster_significance(model, [view[:5] for view in data[0]])
+    assert result.pvalue == 1
+    assert result.splits["size"][0] == 5
+
+
+def test_models_that_cannot_be_tested(data):
+    with pytest.raises(NotFittedError):
+        cluster_significance(quick(), data[0])
+    with pytest.raises(TypeError, match="got PCA"):
+        cluster_significance(PCA(), data[0])
+    kept = Path(__file__).parents[1] / "data"
+    old = load(kept / "version1_images.skmvc")
+    with np.load(kept / "version1_images_expected.npz") as file:
+        X = {name: file[f"new.{name}"] for name in old.view_names_}
+    with pytest.raises(ValueError, match="Fit it again"):
+        cluster_significance(old, X)
+    with pytest.raises(ValueError, match="Fit it again"):
+        old.score_samples(X)

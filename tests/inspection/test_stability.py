@@ -1,0 +1,86 @@
+import joblib
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from toy import blobs, frames, quick
+
+from skmvc import PerView, Views
+from skmvc.inspection import cluster_stability
+from skmvc.inspection.stability import _half, _jaccard
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+VIEWS, LABELS = blobs((20, 20, 20))
+MATRIX = np.hstack(VIEWS)
+FORMS = {
+    "frames": (quick(), frames(VIEWS)),
+    "batches": (quick(), Views(VIEWS, batch=np.arange(60) % 2)),
+    "pandas": (quick(views=[12, 7]), pd.DataFrame(MATRIX)),
+    "polars": (quick(views=[12, 7]), pl.DataFrame(MATRIX)),
+    "sparse": (quick(views=[12, 7]), sparse.coo_matrix(MATRIX)),
+    "lists": (quick(), MATRIX.tolist()),
+    "pipeline": (make_pipeline(PerView(PCA(3)), quick()), VIEWS),
+    "start from labels": (quick(init=LABELS), VIEWS),
+}
+
+
+def test_jaccard_is_adjusted_for_chance():
+    # Sizes 2 and 3 of 4 share 2, and by chance 1.5: (2/3 - 3/7) / (1 - 3/7).
+    found = _jaccard(np.array([0, 0, 1, 1]), np.array([0, 0, 0, 1]), 2)
+    assert_allclose(found, [[5 / 12, 0], [0, 3 / 8]])
+    assert _jaccard(np.zeros(4, int), np.zeros(4, int), 1).item() == 1
+
+
+def test_a_half_keeps_rare_clusters_and_views():
+    labels, present = np.repeat([0, 1], [98, 2]), np.c_[np.ones(100), np.arange(100) < 2]
+    for seed in range(10):
+        rows = _half(labels, present, np.random.default_rng(seed))
+        assert (len(rows), labels[rows].sum(), present[rows, 1].sum()) == (50, 1, 1)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_real_clusters_are_stable_in_any_form(form):
+    estimator, X = FORMS[form]
+    result = cluster_stability(estimator, X, n_resamples=1, random_state=0)
+    assert result.clusters.shape == (3,)
+    assert result.clusters.min() > 0.9
+    assert result.samples.shape == (60,)
+    assert not hasattr(estimator, "n_features_in_")
+
+
+def test_halves_of_noise_are_not():
+    X = [np.random.default_rng(width).normal(size=(120, width)) for width in (200, 100)]
+    assert cluster_stability(quick(2), X, n_resamples=4, random_state=0).clusters.max() < 0.6
+
+
+def test_only_the_cluster_that_was_cut_dissolves(data):
+    views, classes = data
+    model = quick(4).fit(views)
+    result = cluster_stability(model, views, n_resamples=4, random_state=0)
+    assert_array_equal(result.labels, model.labels_)
+    [cut] = [c for c in range(3) if len(set(model.labels_[classes == c])) > 1]
+    assert result.samples[classes == cut].mean() < result.samples[classes != cut].mean() - 0.1
+
+
+def test_jobs_and_progress_change_nothing(capsys):
+    options = {"estimator": quick(4, random_state=None), "X": VIEWS, "n_resamples": 2}
+    alone = cluster_stability(**options, random_state=0)
+    assert not capsys.readouterr().err
+    with joblib.parallel_config(backend="threading"):
+        together = cluster_stability(**options, n_jobs=2, verbose=1, random_state=0)
+    assert "2/2" in capsys.readouterr().err
+    assert_array_equal(alone.samples, together.samples)
+
+
+def test_errors_name_the_cause(model, data):
+    with pytest.raises(TypeError, match="got PCA"):
+        cluster_stability(PCA(), MATRIX)
+    with pytest.raises(ValueError, match="n_resamples"):
+        cluster_stability(model, data[0], n_resamples=0)
+    with pytest.raises(ValueError, match="at least 6 samples"):
+        cluster_stability(model, [view[:5] for view in data[0]])

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from toy import blobs, quick, with_gaps
+
+from skmvc import PerView, Views
+from skmvc.metrics import modularity_scorer
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def test_a_transformer_cannot_win_by_destroying_information():
+    views, _ = blobs((40,) * 6, widths=(30,), spread=1.3)
+    search = GridSearchCV(
+        make_pipeline(PerView(PCA()), quick(6)),
+        {"perview__transformer__n_components": [1, 25]},
+        scoring={"as given": modularity_scorer, "own": lambda model, X, y=None: model.score(X)},
+        cv=[(np.arange(240),) * 2],
+        refit=False,
+    )
+    results = search.fit(Views(views)).cv_results_
+    assert results["rank_test_own"].tolist() == [1, 2]
+    assert results["rank_test_as given"].tolist() == [2, 1]
+
+
+def test_it_is_the_models_own_score_where_nothing_comes_before(model, data):
+    assert modularity_scorer(model, data[0]) == pytest.approx(model.score(data[0]), abs=1e-3)
+    X = with_gaps(data[0], np.arange(150)[:, None] % 4 != [0, 1])
+    assert modularity_scorer(model, X) == pytest.approx(model.score(X), abs=0.01)
+
+
+def test_it_scores_any_clusterer_on_one_matrix(data):
+    X = np.hstack(data[0])
+    one, three = (modularity_scorer(KMeans(k, random_state=0).fit(X), X) for k in (1, 3))
+    assert one == pytest.approx(0, abs=1e-9)
+    assert three == pytest.approx(2 / 3, abs=0.01)
