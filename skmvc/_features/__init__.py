@@ -9,7 +9,6 @@ from .kind import Kind
 from .plain import Plain
 from .recognition import KINDS, recognize_kind
 from .scaler import Scaler
-from .sentinels import coded_columns
 from .table import Table
 
 __all__ = [
@@ -23,7 +22,6 @@ __all__ = [
     "Scaler",
     "Table",
     "blur",
-    "coded_columns",
     "fit_scaler",
     "read_sample",
     "recognize_kind",

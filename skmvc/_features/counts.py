@@ -17,12 +17,14 @@ from .matrices import (
     row_totals,
     stored,
     varying_columns,
+    with_stored,
 )
 
 _VARIABLE_FEATURES = 2000  # as in Seurat and scanpy
 _BIN_SIZE = 200  # features of similar mean, whose variances are compared
 # Log ratios need counts that are seldom zero, as antibody tags and bulk RNA are.
 _MAX_ZEROS_FOR_LOG_RATIOS = 0.2
+_MAX_NEGATIVE_ROWS = 0.5  # in fewer, negative values are slips, and are read as 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,11 @@ class Counts:
     @classmethod
     def fit(cls, rows: Any, view: View) -> Self:
         x = as_floats(rows, stay_sparse=True)
+        if np.mean(with_stored(x, x.data < 0).sum(axis=1) > 0) > _MAX_NEGATIVE_ROWS:
+            raise ValueError(
+                f"View {view.name!r} cannot have scale='counts': its rows have negative values. "
+                "Pass the raw counts, or give it 'auto' in scale=."
+            )
         varying = varying_columns(x)
         x.data = np.maximum(x.data, 0) * varying[x.indices]
         x.eliminate_zeros()
@@ -92,7 +99,7 @@ def _usual_counts(x: Any) -> np.ndarray:
 
 def _median_total(x: Any) -> float:
     totals = row_totals(x, _usual_counts(x))
-    return float(np.median(totals[totals > 0]))
+    return float(np.median(totals[totals > 0])) if totals.any() else 1.0
 
 
 def _most_variable(mean: np.ndarray, spread: np.ndarray) -> np.ndarray:

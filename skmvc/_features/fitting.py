@@ -1,5 +1,6 @@
 """Fitting a view's scaler to a sample of its rows."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,9 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from .._data import View, stack_rows
+from .gaps import fill_gaps
 from .kind import Kind
-from .matrices import by_column, column_moments, dense, has_gaps, mostly_zero, stored
+from .matrices import as_floats, column_moments, dense, has_gaps, mostly_zero, stored
 from .scaler import Scaler
 from .text import Peaks
 from .unscaled import UnitRange, Unscaled
@@ -20,6 +22,8 @@ _ROWS_FOR_DENSITY = 100
 _MAX_EXACT_SIDE = 1000  # up to here, decomposing a Gram matrix is quicker than a randomised SVD
 _POWER_ITERATIONS = 3  # the last components need not be exact, since they are mostly noise
 _RANK_TOLERANCE = 1e-10  # of the largest variance; below it lies rounding error
+_COMPLETION_ROUNDS = 3  # where half the rows have gaps, each halves the axes' bias
+_FEW_GAPS = 0.01  # this share of the cells hardly moves the axes
 _MIN_VARIANCE = 1e-12  # a constant view must not be magnified
 
 
@@ -28,7 +32,7 @@ def read_sample(view: View, rng: np.random.Generator) -> Any:
     samples = rng.permutation(np.flatnonzero(view.present))
     few = view.take(np.sort(samples[:_ROWS_FOR_DENSITY])).read()
     thin = not view.types and len(view.sample_shape) == 1 and mostly_zero(few)
-    convert = (lambda x: sparse.csr_array(x.astype(np.float64))) if thin else dense
+    convert: Any = partial(as_floats, stay_sparse=True) if thin else dense
     cells = convert(few).count_nonzero() / few.shape[0] + 1 if thin else view.width
     sample = view.take(np.sort(samples[: int(np.clip(_MAX_CELLS // cells, *_ROW_RANGE))]))
     return stack_rows([convert(block) for _, block in sample.blocks(dense=not thin)])
@@ -44,8 +48,8 @@ def fit_scaler(
     rescale = not isinstance(kind, Unscaled | UnitRange)
     x = kind(rows, np.float64)
     means, spread = column_moments(x) if has_gaps(x) or sparse.issparse(x) else (x.mean(0), None)
-    np.copyto(stored(x), by_column(x, means), where=np.isnan(stored(x)))
     if projection_dim is None:
+        fill_gaps(x, np.isnan(stored(x)), means)
         shape = rows.shape[1:] if np.prod(rows.shape[1:]) == len(means) else means.shape
         if not rescale:
             return Scaler(kind, shape, np.zeros_like(means), means)
@@ -56,11 +60,27 @@ def fit_scaler(
     if spread is not None and 0 < np.count_nonzero(spread) < len(spread) / 2:
         support = np.flatnonzero(spread)
         x, means = x[:, support], means[support]
+    if has_gaps(x):
+        _complete(x, means, projection_dim, rng)
     components, variances = _principal_axes(x, means, projection_dim, isinstance(kind, Peaks), rng)
-    reliability = np.maximum(1 - np.median(variances) / np.maximum(variances, _MIN_VARIANCE), 0)
+    reliability = _reliability(variances)
     gain = _gain(variances.mean()) if rescale else 1.0
     offset = means @ components
     return Scaler(kind, offset.shape, offset, means, support, components, reliability, gain)
+
+
+def _complete(x: Any, means: np.ndarray, n_dims: int, rng: np.random.Generator) -> None:
+    """Fill the gaps and fit the axes in turn, since means would weaken the columns with gaps."""
+    gaps = np.isnan(stored(x))
+    fill_gaps(x, gaps, means)
+    for _ in range(_COMPLETION_ROUNDS if gaps.sum() > _FEW_GAPS * np.prod(x.shape) else 0):
+        axes, variances = _principal_axes(x.copy(), means, n_dims, False, rng)
+        fill_gaps(x, gaps, means, axes, _reliability(variances))
+
+
+def _reliability(variances: np.ndarray) -> np.ndarray:
+    """The share of each component that is not noise, if the median one is all noise."""
+    return np.maximum(1 - np.median(variances) / np.maximum(variances, _MIN_VARIANCE), 0)
 
 
 def _gain(variance: float) -> float:

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from scipy import ndimage
 
 from .._data import View
-from .matrices import has_gaps, reciprocal, thinned, winsorize
+from .matrices import as_floats, has_gaps, reciprocal, thinned, winsorize
 
 # Histograms of oriented gradients (Dalal and Triggs 2005), with their nine directions. A 7 by 7
 # grid on at most 32 pixels a side gives cells of about four pixels, which tolerate a small shift.
@@ -56,7 +56,7 @@ def describe_images(images: np.ndarray, dtype: DTypeLike) -> np.ndarray:
     Unlike pixels, pooled histograms of gradient directions barely change when a stroke moves a
     little. ``images`` has shape (n, height, width) or (n, channels, height, width).
     """
-    pixels = _inpaint(images.astype(dtype).reshape(len(images), -1, *images.shape[-2:]))
+    pixels = _inpaint(as_floats(images, dtype).reshape(len(images), -1, *images.shape[-2:]))
     x = torch.from_numpy(pixels)
     small, edge_grid, colour_grid = _grids(images.shape[1:])
     grey = F.adaptive_avg_pool2d(x.mean(dim=1, keepdim=True), small)

@@ -13,11 +13,15 @@ _MIN_ROWS_TO_TRIM = 20
 def as_floats(block: Any, dtype: DTypeLike = np.float64, stay_sparse: bool = False) -> Any:
     """A new matrix. The caller, not the container, decides whether it is sparse."""
     block = block if sparse.issparse(block) else block.reshape(len(block), -1)
-    if not stay_sparse:
-        return dense(block).astype(dtype, order="C")
-    x = sparse.csr_array(block.astype(dtype))
-    x.sum_duplicates()
-    x.eliminate_zeros()
+    with np.errstate(invalid="ignore"):
+        if stay_sparse:
+            x = sparse.csr_array(block.astype(dtype))
+            x.sum_duplicates()
+            x.eliminate_zeros()
+        else:
+            x = dense(block).astype(dtype, order="C")
+        # R writes NA as a signalling NaN, of which NumPy warns until arithmetic has quieted it.
+        np.multiply(stored(x), 1, out=stored(x))
     return x
 
 

@@ -22,9 +22,8 @@ from .matrices import (
 from .sentinels import find_sentinels
 
 _ROWS_FOR_SPREAD = 3000  # a spread is then known to about 1%
-_MAX_DENSE_WIDTH = (
-    2000  # wider views of mostly zeros stay sparse, at the price of not being clipped
-)
+# Wider views of mostly zeros stay sparse, at the price of not being clipped.
+_MAX_DENSE_WIDTH = 2000
 # A flag is a category of two levels, so it is spaced as one-hot rows are. Standardised, a rare
 # flag would outweigh every number.
 _FLAG_GAP = math.sqrt(2)
@@ -73,6 +72,12 @@ class Plain:
         if len(shape) > 1:  # pixels share a unit
             spread = np.full_like(spread, np.linalg.norm(spread))
         return reciprocal(spread)
+
+    @property
+    def gap_codes(self) -> dict[int, float]:
+        """The columns in which a code is read as a gap, and their codes."""
+        codes = [] if self.sentinels is None else self.sentinels.tolist()
+        return {column: code for column, code in enumerate(codes) if not math.isnan(code)}
 
     def __call__(self, block: Any, dtype: DTypeLike) -> Any:
         x = as_floats(block, dtype, self.is_sparse)

@@ -6,11 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from .._data import View, stack_rows
-from .._numeric import two_group_share
 from .counts import Counts
+from .depth import Depth
 from .image import Image
 from .kind import Kind
-from .matrices import as_floats, column_moments, varying_columns, with_stored
+from .matrices import as_floats, column_moments, row_totals, varying_columns, with_stored
 from .plain import Embedding, NonNegative, Plain, are_flags
 from .table import Table
 from .text import Peaks, Text
@@ -28,6 +28,7 @@ _WILD_ROWS = 0.05  # this share of the rows, those with the largest values, has 
 _BAG_WIDTH = 32
 _BAG_ZEROS = 0.5
 _MAX_AMOUNTS_WIDTH = 1000  # nobody records amounts of more things than this
+_BETWEEN = 0.25  # a bag has more mostly-zero columns with several values than this, for each flag
 _SIZE_EFFECT = 0.5  # the share of variance between rows from which a row's size is information
 _CELL_DEPTH = 500  # sequenced cells have more counts than this, and most documents fewer words
 _MAX_PEAK_COUNT = 30  # a cell has two copies of a locus, but hundreds of its commonest transcript
@@ -37,13 +38,12 @@ _MIN_COUNTS_WIDTH = 5
 _AT_CEILING = 0.005  # scores and pixels pile up at their maximum, and counts do not
 _MIN_COMMON_FACTOR = 0.1  # the median correlation of a column with the others, in logarithms
 _DEPTH_SPREAD = 0.2  # of log depth: sequencing varies by more, and the size of things by less
+# Estimated counts and intensities have fractions, but are many and larger than logarithms are.
+_MIN_ASSAY_WIDTH, _MIN_ASSAY_VALUE = 100, 20
 
 _MIN_EMBEDDING_WIDTH = 8  # fewer columns may fall in order by chance
 _FALLING = 0.95  # the rank correlation of spread with position
 _MAX_SPREAD_RATIO = 100  # columns further apart than this are in different units
-
-# Two groups explain 64% of a normal variable, and 75% of a uniform one.
-_TWO_GROUPS = 0.85
 
 
 class Guess(NamedTuple):
@@ -89,22 +89,26 @@ def _known_cells(x: sparse.csr_array) -> int:
 
 
 def _mixes_flags_and_numbers(x: sparse.csr_array) -> bool:
-    """Rare words are 0 or 1 as well, but the other words are mostly zero, and numbers are not."""
+    """Rare words and genes are 0 or 1 as well, but they shade into common ones by degrees."""
     if x.shape[1] > _MAX_AMOUNTS_WIDTH:
         return False
     values = x.toarray()
     flags = are_flags(values)
     numbers = values[:, ~flags]
+    n_between = np.sum(np.mean(numbers == 0, axis=0) > _BAG_ZEROS)
+    if x.shape[1] >= _BAG_WIDTH and n_between > max(1, _BETWEEN * flags.sum()):
+        return False
     return bool(flags.any() and np.count_nonzero(numbers) > (1 - _BAG_ZEROS) * numbers.size)
 
 
 def _recognize_bag(x: sparse.csr_array) -> Guess:
+    depth = np.median(row_totals(x, np.abs(column_moments(x)[0])))
     x.data = np.nan_to_num(x.data)
     x.eliminate_zeros()
     values, frequencies = np.unique(x.data, return_counts=True)
     # Where a count is usually 0, it is next most often 1. Amounts are not.
     counted = values[frequencies.argmax()] == values[0] == 1 and not np.any(values % 1)
-    if counted and np.median(x.sum(axis=1)) >= _CELL_DEPTH:
+    if counted and depth >= _CELL_DEPTH:
         return Guess(Counts if values[-1] > _MAX_PEAK_COUNT else Peaks)
     if counted or x.shape[1] > _MAX_AMOUNTS_WIDTH or not _rows_differ_in_size(x):
         return Guess(Text)
@@ -127,23 +131,24 @@ def _rows_differ_in_size(x: sparse.csr_array) -> bool:
 def _recognize_dense_counts(x: np.ndarray) -> Guess:
     known = x[~np.isnan(x)]
     capped = np.sum(known == known.max()) > max(1, _AT_CEILING * len(known))
-    if x.shape[1] < _MIN_COUNTS_WIDTH or np.any(known % 1) or capped:
+    is_whole = not np.any(known % 1)
+    is_assay = x.shape[1] >= _MIN_ASSAY_WIDTH and np.median(known) > _MIN_ASSAY_VALUE
+    if x.shape[1] < _MIN_COUNTS_WIDTH or capped or not (is_whole or is_assay):
         return Guess(NonNegative)
-    logs = np.log1p(x)
-    logs = np.nan_to_num(logs - np.nanmean(logs, axis=0))
-    depth = logs.mean(axis=1)
-    rest = depth[:, None] - logs / x.shape[1]
-    lengths = np.linalg.norm(logs, axis=0) * np.linalg.norm(rest, axis=0)
-    common = np.median(np.sum(logs * rest, axis=0) / np.maximum(lengths, 1e-12))
-    if common < _MIN_COMMON_FACTOR or depth.std() < _DEPTH_SPREAD / 2:
+    depth = Depth.of(x)
+    if (
+        depth.common_factor < _MIN_COMMON_FACTOR
+        or min(depth.spread, depth.spread_of_totals) < _DEPTH_SPREAD / 2
+        or depth.is_steadier_than_counts
+    ):
         return Guess(NonNegative)
-    if depth.std() < _DEPTH_SPREAD:
-        return Guess(NonNegative, Counts, "its whole numbers rise and fall together, as with depth")
-    if two_group_share(depth) > _TWO_GROUPS:
-        return Guess(
-            Counts, NonNegative, "its rows' totals, which that removes, fall in two groups"
-        )
-    return Guess(Counts)
+    if depth.spread < _DEPTH_SPREAD:
+        return Guess(NonNegative, Counts, "its columns rise and fall together, as with depth")
+    if not depth.falls_in_groups:
+        return Guess(Counts) if is_whole else Guess(Counts, NonNegative, "it has fractions")
+    if depth.is_the_only_factor:
+        return Guess(NonNegative, Counts, "its rows differ only in size, which may be depth")
+    return Guess(Counts, NonNegative, "its rows' totals, which that removes, fall in groups")
 
 
 def _are_components(x: np.ndarray) -> bool:

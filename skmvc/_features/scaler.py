@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
+from .gaps import fill_gaps
 from .kind import Kind
-from .matrices import by_column, dense, has_gaps, stored
+from .matrices import dense, has_gaps, stored
 
 _DENSE_CELLS = 2**18  # features are made a piece at a time, which stays in the processor's cache
 _MIN_PIECE = 64  # but a matrix product needs this many rows to run at speed
-_IMPUTATION_STEPS = 5  # each passes on what the known values imply; later ones change little
 # float32 keeps seven digits. This leaves four after the offset has cancelled the leading ones.
 _MAX_CANCELLATION = 1e3
 
@@ -23,8 +23,7 @@ _MAX_CANCELLATION = 1e3
 class Scaler:
     """A fixed map of each row by itself: ``(kind(row)[support] @ components - offset) * gain``.
 
-    A gap is filled with its expected value given the rest of the row, under probabilistic PCA
-    (Tipping and Bishop 1999). Nothing records that it was a gap.
+    Gaps are filled first, and nothing records where they were.
     """
 
     kind: Kind
@@ -43,8 +42,12 @@ class Scaler:
         size = max(_MIN_PIECE, _DENSE_CELLS // math.prod(block.shape[1:]))
         size = max(n_rows, 1) if self.kind.is_sparse and sparse.issparse(block) else size
         for start in range(0, n_rows, size):
-            x = self._project(self.kind(block[start : start + size], working))
-            x -= self.offset.astype(working)
+            piece = block[start : start + size]
+            try:
+                with np.errstate(over="raise"):
+                    x = self._centered(piece, working)
+            except FloatingPointError:  # beyond float32's range, before clipping or scaling
+                x = self._centered(piece, np.float64)
             np.multiply(x, float(self.gain), out=out[start : start + size], casting="same_kind")
         return out.reshape(-1, *self.shape)
 
@@ -67,24 +70,20 @@ class Scaler:
         largest = np.abs(self.offset if self.means is None else self.means).max(initial=0)
         return bool(largest * self.gain < _MAX_CANCELLATION)
 
+    def _centered(self, block: Any, dtype: DTypeLike) -> np.ndarray:
+        x = self._project(self.kind(block, dtype))
+        x -= self.offset.astype(dtype)
+        return x
+
     def _project(self, x: Any) -> np.ndarray:
         x = x if self.support is None else x[:, self.support]
-        gaps = np.isnan(stored(x)) if has_gaps(x) else None
-        if gaps is not None:
+        if has_gaps(x):
             if self.means is None:
                 raise ValueError(
                     "This model was saved by a release that could not fill gaps (NaN). Fit it "
                     "again, or impute them."
                 )
-            np.copyto(stored(x), by_column(x, self.means), where=gaps)
+            fill_gaps(x, np.isnan(stored(x)), self.means, self.components, self.reliability)
         if self.components is None:
             return dense(x)
-        axes = self.components.astype(x.dtype, copy=False)
-        scores = x @ axes
-        if gaps is not None and not sparse.issparse(x):
-            rows = gaps.any(axis=1)
-            known, shift = scores[rows] - self.offset, 0
-            for _ in range(_IMPUTATION_STEPS):
-                shift = (((known + shift) * self.reliability) @ axes.T * gaps[rows]) @ axes
-            scores[rows] += shift
-        return scores
+        return x @ self.components.astype(x.dtype, copy=False)

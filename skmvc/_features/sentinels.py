@@ -4,7 +4,7 @@ import numpy as np
 
 _CODES = [sign * (10.0**digits - 1) for digits in range(2, 8) for sign in (1, -1)]
 _MIN_REPEATS = 2  # a single wild value is clipped like any other
-_MIN_LEVELS = 3  # beside one or two other values, a code is no outlier: it is a level
+_MIN_LEVELS = 2  # beside one other value, a code is no outlier: it is a flag's other level
 
 
 def find_sentinels(x: np.ndarray) -> np.ndarray | None:
@@ -21,14 +21,3 @@ def find_sentinels(x: np.ndarray) -> np.ndarray | None:
             if enough and np.abs(rest - code).min() > np.ptp(rest):
                 sentinels[column] = code
     return None if np.isnan(sentinels).all() else sentinels
-
-
-def coded_columns(kind: object) -> dict[int, float]:
-    """The columns of a view in which a fitted kind reads a code as a gap, and their codes."""
-    fields = getattr(kind, "numbers", vars(kind))
-    if fields.get("sentinels") is None:
-        return {}
-    types = getattr(kind, "types", ["number"] * len(fields["sentinels"]))
-    columns = [j for j, name in enumerate(types) if name in ("number", "date")]
-    codes = zip(columns, fields["sentinels"].tolist(), strict=True)
-    return {column: code for column, code in codes if not np.isnan(code)}

@@ -54,6 +54,12 @@ class Table:
         numbers = vars(Numbers.fit_dense(x, x.shape[1:]))
         return cls(types, numbers, [terms for terms, _ in fitted], [w for _, w in fitted])
 
+    @property
+    def gap_codes(self) -> dict[int, float]:
+        """The columns in which a code is read as a gap, and their codes."""
+        columns = np.delete(np.arange(len(self.types)), _string_columns(self.types)).tolist()
+        return {columns[j]: code for j, code in Numbers(**self.numbers).gap_codes.items()}
+
     def __call__(self, block: Any, dtype: DTypeLike) -> np.ndarray:
         parts = [Numbers(**self.numbers)(_numbers(block, self.types), dtype)]
         columns = _string_columns(self.types)

@@ -5,7 +5,7 @@ import torch
 from sklearn.metrics import normalized_mutual_info_score
 
 from .._data import Samples
-from .._features import MIN_BATCH_ROWS, coded_columns
+from .._features import MIN_BATCH_ROWS, Plain, Table
 from .._numeric import nearest_neighbors
 from .._start import supported
 from .model import Model
@@ -56,8 +56,8 @@ def small_batches(model: Model, samples: Samples) -> list[str]:
 
 
 def _codes(plan: ViewPlan) -> str | None:
-    columns = plan.layout.columns
-    codes = coded_columns(plan.projector.kind)
+    columns, kind = plan.layout.columns, plan.projector.kind
+    codes = kind.gap_codes if isinstance(kind, Plain | Table) else {}
     named = {columns[j] if columns else j: f"{codes[j]:.0f}" for j in list(codes)[:_SHOWN]}
     if not named:
         return None

@@ -42,7 +42,7 @@ def without_empty_counts(samples: Samples, kinds: list[type[Kind]]) -> tuple[Sam
     measured = mask.copy()
     for v, (view, kind) in enumerate(zip(samples.views, kinds, strict=True)):
         for rows, block in view.blocks() if kind is Counts else ():
-            measured[rows, v] = _nonzeros(block) > 0
+            measured[rows, v] = (block > 0).sum(axis=1) > 0
     measured |= mask & ~measured.any(axis=1, keepdims=True)
     notes = [
         f"View {name!r} has {count} row(s) of all zero counts, which were read as a missing view."
