@@ -1,20 +1,21 @@
 """What a user should hear about a fit, other than the choice of views."""
 
+from itertools import chain
+
 import numpy as np
-import torch
-from sklearn.metrics import normalized_mutual_info_score
+from sklearn.metrics import homogeneity_score
 
 from .._data import Samples
 from .._features import MIN_BATCH_ROWS, Plain, Table
-from .._numeric import nearest_neighbors
 from .._start import supported
 from .model import Model
 from .plans import ViewPlan
 from .problem import Problem
 
-_CONFOUNDED = 0.8  # the normalised mutual information from which clusters are just the batches
-_UNMIXED = 0.02  # neighbours from other batches, over chance, below which batches do not overlap
-_ROWS_FOR_MIXING, _NEIGHBORS = 1000, 5
+# The share of a sample's batch that its cluster gives away. Two batches that have one of their two
+# clusters in common reach 0.5.
+_CONFOUNDED = 0.65
+_ERASED = 0.5  # of the variance along a view's first component
 _SHOWN = 5
 
 
@@ -42,17 +43,19 @@ def small_batches(model: Model, samples: Samples) -> list[str]:
     """Notes on the batches that are not corrected."""
     if samples.batch is None or (len(np.unique(samples.batch)) == 1 and not model.corrects_batches):
         return []
-    notes = []
+    small = {}
     for fitted, view in zip(model.views, samples.views, strict=True):
         batch, correction = samples.batch[view.present], fitted.plan.correction
-        small = correction.unknown(batch) if correction else np.unique(batch).tolist()
-        if small and fitted.is_trained:
-            notes.append(
-                f"In view {view.name!r}, {len(small)} batch(es) were not corrected, such as "
-                f"{small[:_SHOWN]}: that takes at least two batches of {MIN_BATCH_ROWS} rows or "
-                "more. Merge small batches, or pass a batch's rows together."
-            )
-    return notes
+        names = correction.unknown(batch) if correction else np.unique(batch).tolist()
+        if names and fitted.is_trained:
+            small[view.name] = list(map(str, names))
+    names = list(dict.fromkeys(chain.from_iterable(small.values())))
+    note = (
+        f"In view(s) {list(small)}, {len(names)} batch(es) were not corrected, such as "
+        f"{names[:_SHOWN]}: that takes at least two batches of {MIN_BATCH_ROWS} rows or more. "
+        "Merge small batches, or pass a batch's rows together."
+    )
+    return [note] if small else []
 
 
 def _codes(plan: ViewPlan) -> str | None:
@@ -75,19 +78,22 @@ def _confounded(
     assert chosen.batch is not None
     if len(np.unique(chosen.batch)) == 1:
         return []
-    same = normalized_mutual_info_score(chosen.batch, labels) > _CONFOUNDED
-    if not same and (has_gaps or _batches_overlap(problem, chosen[:_ROWS_FOR_MIXING])):
+    if homogeneity_score(chosen.batch, labels) > _CONFOUNDED:
+        cause = "they have hardly a cluster in common, so their effect cannot be measured"
+    elif not has_gaps and (erased := _erased_views(problem, chosen)):
+        cause = f"removing their effect took the main pattern out of view(s) {erased}"
+    else:
         return []
     return [
-        "The batches cannot be told from the clusters: they have no kind of sample in common, so "
-        "removing their effect may also remove real groups. Fit without batch=, and compare."
+        f"The batches cannot be told from the clusters: {cause}. Real groups may have been merged "
+        "or split. Fit without batch=, and compare."
     ]
 
 
-def _batches_overlap(problem: Problem, samples: Samples) -> bool:
-    """Whether, before correction, samples have neighbours from other batches."""
-    pairs = zip(problem.plans, samples.views, strict=True)
-    x = np.hstack([plan.summarize(view, None).padded() for plan, view in pairs])
-    _, batch, sizes = np.unique(np.asarray(samples.batch), return_inverse=True, return_counts=True)
-    mixed = np.mean(batch[nearest_neighbors(x, _NEIGHBORS, torch.device("cpu"))] != batch[:, None])
-    return bool(mixed > _UNMIXED * (1 - np.sum((sizes / len(batch)) ** 2)))
+def _erased_views(problem: Problem, samples: Samples) -> list[str]:
+    erased = []
+    for plan, view in zip(problem.plans, samples.views, strict=True):
+        before, after = (plan.summarize(view, batch).x[:, 0] for batch in (None, samples.batch))
+        if len(before) and after.var() < (1 - _ERASED) * before.var():
+            erased.append(view.name)
+    return erased
