@@ -1,19 +1,15 @@
 """
-A table of text, numbers and categories
-=======================================
+A mixed table with gaps
+=======================
 
-Each group of columns is a view, and :class:`~skmvc.PerView` turns it into numbers inside a
-pipeline. The table is a simulated shop catalogue.
+Free text, numbers, categories and flags go in as they are, gaps and all. Each group of columns is a
+view. The table is a simulated shop catalogue.
 """
 
 import numpy as np
 import pandas as pd
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
 
-from skmvc import PerView, SDMVCClustering
+from skmvc import SDMVCClustering
 
 rng = np.random.default_rng(0)
 COMMON = "new great value quality gift classic popular light strong small"
@@ -29,26 +25,26 @@ def product(aisle):
     return {
         "description": " ".join(rng.choice(f"{words} {COMMON}".split(), 6)),
         "price": price * rng.lognormal(0, 0.3),
-        "weight": weight * rng.lognormal(0, 0.4) if rng.random() < 0.95 else np.nan,
+        "weight": weight * rng.lognormal(0, 0.4),
         "material": rng.choice(materials),
+        "fragile": rng.random() < (0.6 if "glass" in materials else 0.1),
     }
 
 
 aisles = rng.choice(list(AISLES), 450)
 table = pd.DataFrame(map(product, aisles))
-print(table.head())
+table = table.mask(rng.random(table.shape) < 0.08)
+print(table.head(8).to_string())
 
 # %%
-# The word counts and the one-hot columns stay sparse.
-views = {
-    "text": table["description"],
-    "size": table[["price", "weight"]],
-    "material": table[["material"]],
-}
-encoders = PerView(
-    {"text": CountVectorizer(), "size": SimpleImputer(), "material": OneHotEncoder()}
-)
-pipeline = make_pipeline(encoders, SDMVCClustering(3, random_state=0))
+# A product with no description lacks that view, and is placed by the other.
+views = {"text": ["description"], "facts": ["price", "weight", "material", "fragile"]}
+model = SDMVCClustering(3, views=views, random_state=0).fit(table)
 
-print(pd.crosstab(aisles, pipeline.fit_predict(views), rownames=["aisle"], colnames=["cluster"]))
-print(pd.Series(pipeline[-1].view_importances_, pipeline[-1].view_names_).round(2))
+print(pd.crosstab(aisles, model.labels_, rownames=["aisle"], colnames=["cluster"]))
+print(pd.Series(model.view_importances_, model.view_names_).round(2))
+
+# %%
+# A new product may have gaps too, and words or categories that the fit never saw.
+new = pd.DataFrame([["bamboo puzzle game", 14.0, None, "bamboo", False]], columns=table.columns)
+print(model.predict(new))

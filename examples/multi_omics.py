@@ -1,12 +1,12 @@
 """
-Multi-omics with MuData
-=======================
+Single cells, from raw counts to labels
+=======================================
 
-Cluster cells by RNA and surface protein, when some cells have no protein counts. **The data is
-simulated**: one pair of cell types differs only in RNA, and another only in protein.
+Cluster cells from three donors by RNA and surface protein, when some have no protein counts. **The
+data is simulated**: one pair of cell types differs only in RNA and another only in protein, and
+each donor scales every feature by a factor of its own.
 """
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -14,34 +14,32 @@ from mudata import MuData, set_options
 from scipy import sparse
 
 from skmvc import SDMVCClustering, Views
-from skmvc.plot import EmbeddingDisplay, ImportanceDisplay
 
 rng = np.random.default_rng(0)
-types = rng.integers(5, size=800)
-cells = pd.DataFrame(index=[f"cell{i}" for i in range(len(types))])
+types, donors = rng.integers(5, size=900), rng.integers(3, size=900)
+cells = pd.DataFrame(index=[f"cell{i}" for i in range(900)])
 
 
 def modality(prefix, n_features, depth, profile_of_type):
-    profiles = rng.dirichlet(np.full(n_features, 0.5), size=5)[profile_of_type]
-    counts = rng.poisson(depth * rng.lognormal(0, 0.3, (len(types), 1)) * profiles[types])
+    profiles = rng.lognormal(0, 1, n_features) * rng.lognormal(0, 0.5, (4, n_features))
+    rates = profiles[profile_of_type][types] * rng.lognormal(0, 0.5, (3, n_features))[donors]
+    rates *= depth * rng.lognormal(0, 0.5, (900, 1)) / rates.sum(axis=1, keepdims=True)
     features = pd.DataFrame(index=[f"{prefix}{j}" for j in range(n_features)])
-    return AnnData(sparse.csr_matrix(counts), obs=cells.copy(), var=features)
+    return AnnData(sparse.csr_matrix(rng.poisson(rates)), obs=cells.copy(), var=features)
 
 
-rna = modality("gene", 1000, 60, [0, 1, 2, 3, 3])
-protein = modality("antibody", 12, 100, [0, 0, 1, 2, 3])[rng.permutation(800)[:720]].copy()
+rna = modality("gene", 800, 1000, [0, 1, 2, 3, 3])
+protein = modality("antibody", 25, 1500, [0, 0, 1, 2, 3])[rng.permutation(900)[:850]].copy()
 with set_options(pull_on_update=False):
     mdata = MuData({"rna": rna, "protein": protein})
+mdata.obs["donor"] = pd.Categorical.from_codes(donors, ["ann", "bob", "cai"])
 
 # %%
-# Raw counts need no normalising. Cells are paired by name, and the labels come in the order of
-# ``mdata.obs``. To use a reduction that you already have, ask for ``["rna:X_pca", "protein"]``.
-views = Views.from_mudata(mdata, ["rna", "protein"])
+# The counts go in raw. Cells are paired by name, and labels come in the order of ``mdata.obs``.
+views = Views.from_mudata(mdata, batch="donor")
 model = SDMVCClustering(5, random_state=0)
 mdata.obs["cluster"] = pd.Categorical(model.fit_predict(views))
 mdata.obsm["X_sdmvc"] = model.transform(views)
-print(pd.crosstab(pd.Series(types, cells.index, name="type"), mdata.obs["cluster"]))
 
-EmbeddingDisplay.from_estimator(model, views, max_samples=500)
-ImportanceDisplay.from_estimator(model)
-plt.show()
+print(dict(zip(model.view_names_, model.view_kinds_, strict=True)))
+print(pd.crosstab(pd.Series(types, cells.index, name="type"), mdata.obs["cluster"]))
