@@ -1,13 +1,20 @@
+from itertools import pairwise
+
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.cluster.hierarchy import fcluster
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from toy import quick
+from toy import frames, quick
 
-from skmvc import PerView, plot
+from skmvc import PerView, Views, plot
+from skmvc.inspection import describe_clusters
+from skmvc.plot._names import shorten, titles
 
 NAME = r"cost $\nonsense$"
 
@@ -68,3 +75,133 @@ def test_importance(fitted):
 def test_score(data):
     display = plot.ScoreDisplay.from_estimator(quick(), data[0], n_clusters=[4, 2, 3])
     assert display.ax_.get_legend().get_texts()[0].get_text() == "Best: 3"
+
+
+@pytest.fixture(scope="module")
+def named(data):
+    views = frames(data[0])
+    known = np.where(np.arange(150) < 30, np.array([NAME, "b", "c"])[data[1]], None)
+    return quick().fit(views, known_labels=known), views
+
+
+class Numbering:
+    """A reducer that is no estimator, and puts each point at its row's number."""
+
+    def __init__(self, width=2):
+        self.width = width
+
+    def fit_transform(self, x):
+        self.is_fitted = True
+        return np.tile(np.arange(len(x))[:, None], self.width)
+
+
+def colors_by_row(ax):
+    points = ax.collections[0]
+    return points.get_facecolors()[np.argsort(points.get_offsets()[:, 0]), :3]
+
+
+def test_embedding_by_a_series_is_aligned_by_id(named):
+    model, views = named
+    sites = np.array(["_north", NAME])[np.arange(150) % 2]
+    site = pd.Series(sites, views["rna"].index, name=NAME).iloc[:1:-1]
+    reducer = Numbering()
+    display = plot.EmbeddingDisplay.from_estimator(model, views, color=site, method=reducer)
+    display.figure_.canvas.draw()
+    legend = display.axes_[-1].get_legend()
+    pairs = zip(legend.get_texts(), legend.legend_handles, strict=True)
+    key = {text.get_text(): handle.get_color()[:3] for text, handle in pairs}
+    expected = [key[name] for name in ["(missing)", "(missing)", *sites[2:]]]
+    assert_allclose(colors_by_row(display.axes_[0]), expected)
+    assert not hasattr(reducer, "is_fitted")
+
+
+def test_embedding_by_a_numeric_column(named):
+    display = plot.EmbeddingDisplay.from_estimator(*named, color="rna3", method=Numbering())
+    green = colors_by_row(display.axes_[1])[:, 1]  # which rises all along viridis
+    assert (np.diff(green[np.argsort(named[1]["rna"]["rna3"].to_numpy())]) >= 0).all()
+    assert display.figure_.axes[-1].get_ylabel() == "rna3"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"method": "umap"}, "an object with fit_transform"),
+        ({"method": Numbering(1)}, "two coordinates"),
+        ({"color": "age"}, "color='age', but X lacks such a column"),
+        ({"color": [1, 2]}, "one label for each of the 150"),
+    ],
+)
+def test_embedding_errors(named, options, message):
+    with pytest.raises(ValueError, match=message):
+        plot.EmbeddingDisplay.from_estimator(*named, **options)
+
+
+@pytest.mark.parametrize("k", [1, 2, None, 7])
+def test_tree(named, k):
+    model = named[0]
+    display = plot.TreeDisplay.from_estimator(model, k=k)
+    display.figure_.canvas.draw()
+    labels, bars = model.labels_at(k or 3), display.axes_[1]
+    numbers = [int(tick.get_text()[0]) for tick in bars.get_yticklabels()]
+    assert [bar.get_width() for bar in bars.patches] == np.bincount(labels)[numbers].tolist()
+    assert k == 1 or any(NAME in name for name in display.names)
+    for level in range(2, k or 3):
+        cut = fcluster(display.linkage, level, "maxclust")
+        assert adjusted_rand_score(cut[labels], model.labels_at(level)) == 1
+
+
+def test_markers_show_the_described_effects(named):
+    display = plot.MarkerDisplay.from_estimator(*named, n_features=2)
+    display.figure_.canvas.draw()
+    table = describe_clusters(*named)
+    effects = table.pivot_table("effect", table["view"] + ": " + table["feature"], "cluster")
+    assert display.features[:2] == effects[0].nlargest(2).index.tolist()
+    assert_allclose(display.effects, effects.loc[display.features])
+
+
+def test_composition(named):
+    model, views = named
+    batch = np.array([NAME, "b"])[np.arange(150) % 2]
+    display = plot.CompositionDisplay.from_estimator(model, Views(views, batch=batch))
+    display.figure_.canvas.draw()
+    assert_array_equal(display.counts, pd.crosstab(batch, model.labels_).loc[display.levels])
+
+    def levels(by):
+        display = plot.CompositionDisplay.from_estimator(model, views, by=by)
+        return dict(zip(display.levels, display.counts.sum(axis=1), strict=True))
+
+    fifths = ["≤ 29", "≤ 59", "≤ 89", "≤ 119", "> 119"]
+    assert levels(np.arange(150)) == dict.fromkeys(fifths, 30)
+    assert levels(pd.date_range("2020-01-01", periods=150))["≤ 2020-01-30"] == 30
+    assert list(levels(pd.Categorical(["lo", "hi", None] * 50, ["lo", "hi"]))) == [
+        "lo",
+        "hi",
+        "(missing)",
+    ]
+    assert levels([f"s{i}" for i in range(150)])["(90 more)"] == 90
+
+
+def test_ids_outlive_a_step_that_drops_them(data):
+    table = frames(data[0])["rna"]
+    pipeline = make_pipeline(StandardScaler(), quick()).fit(table)
+    by = pd.Series(pipeline[-1].labels_, table.index).iloc[::-1]
+    counts = plot.CompositionDisplay.from_estimator(pipeline, table, by=by).counts
+    assert_array_equal(counts, np.diag(np.bincount(by)))
+
+
+def test_long_names_stay_distinct():
+    names = [f"{'left ' * 20}{middle}{' right' * 20}" for middle in ["heart", "liver", "liver"]]
+    names += ["a\nb", "a b", "short"]
+    for short in shorten(names), titles(names):
+        assert len(set(short)) == len(names)
+        assert max(map(len, short)) < 60
+        assert "heart" in short[0]
+        assert short[-1] == "short"
+
+
+def test_labels_do_not_overlap_with_fifty_clusters():
+    names = [f"{'a long name ' * 6}{i}" for i in range(50)]
+    ax = plot.MarkerDisplay(np.eye(50), names, names).plot().ax_
+    ax.figure.canvas.draw()
+    for ticks in ax.get_xticklabels(), ax.get_yticklabels():
+        assert not any(a.overlaps(b) for a, b in pairwise(t.get_window_extent() for t in ticks))

@@ -1,6 +1,13 @@
 """What each cluster is, and whether it is real."""
 
+from .description import describe_clusters
 from .significance import Significance, cluster_significance
 from .stability import Stability, cluster_stability
 
-__all__ = ["Significance", "Stability", "cluster_significance", "cluster_stability"]
+__all__ = [
+    "Significance",
+    "Stability",
+    "cluster_significance",
+    "cluster_stability",
+    "describe_clusters",
+]

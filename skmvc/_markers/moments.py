@@ -1,0 +1,69 @@
+"""Sums by cluster, gathered a block at a time, and the effect sizes that follow from them."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+_MAX_EFFECT = 100.0  # a feature that is constant on each side would have an infinite one
+_ROUNDING = 1e-12  # of a mean square: a variance below it is rounding error
+
+
+class Moments:
+    """Each feature's sum, sum of squares and gaps in each cluster. Sparse blocks stay sparse."""
+
+    def __init__(self, n_clusters: int) -> None:
+        self.sizes = np.zeros(n_clusters)
+        self._origin: Any = 0.0
+        self._sums: list[Any] = []
+        self._totals: list[np.ndarray] = []
+
+    def add(self, block: Any, labels: np.ndarray) -> None:
+        """Take in a float64 matrix with NaN in its gaps."""
+        if sparse.issparse(block):
+            gaps = np.isnan(block.data)
+            values = np.where(gaps, 0, block.data)
+            parts = [
+                sparse.csr_array((data, block.indices, block.indptr), block.shape)
+                for data in (gaps, values, values**2)
+            ]
+        else:
+            gaps = np.isnan(block)
+            if not self._sums:  # or the squares of timestamps would swallow their variance
+                self._origin = np.nan_to_num(block[gaps.argmin(axis=0), np.arange(gaps.shape[1])])
+            values = np.where(gaps, 0, block - self._origin)
+            parts = [gaps, values, values**2]
+        rows = np.arange(len(labels))
+        members = sparse.csr_array(
+            (np.ones(len(rows)), (labels, rows)), (len(self.sizes), len(rows))
+        )
+        sums = [members @ part for part in parts]
+        self._sums = [a + b for a, b in zip(self._sums, sums, strict=True)] if self._sums else sums
+        self._totals = []
+        self.sizes += members.sum(axis=1)
+
+    def means(self, cluster: int) -> np.ndarray:
+        """Inside the cluster and outside it, of shape (2, n_features); NaN with no values."""
+        return self._sides(cluster)[0] + self._origin
+
+    def effects(self, cluster: int) -> np.ndarray:
+        """Cohen's d of the cluster against the rest, with their variances weighted equally.
+
+        Weighted by size, the rest would hide how much a small cluster varies.
+        """
+        means, squares = self._sides(cluster)
+        difference = means[0] - means[1]
+        difference[difference**2 <= _ROUNDING * squares.mean(axis=0)] = 0
+        spread = np.sqrt(np.maximum(squares - means**2, 0).mean(axis=0))
+        spread = np.maximum(spread, np.abs(difference) / _MAX_EFFECT)
+        return difference / np.where(difference == 0, 1, spread)
+
+    def _sides(self, cluster: int) -> np.ndarray:
+        """The means and the mean squares, about the origin."""
+        self._totals = self._totals or [part.sum(axis=0) for part in self._sums]
+        rows = [part[[cluster]] for part in self._sums]
+        inside = np.vstack([row.toarray() if sparse.issparse(row) else row for row in rows])
+        sides = np.stack([inside, self._totals - inside], axis=1)
+        size = self.sizes[cluster]
+        known = np.array([[size], [self.sizes.sum() - size]]) - sides[0]
+        return sides[1:] / np.where(known > 0, known, np.nan)

@@ -1,0 +1,96 @@
+"""The views to describe: those that the user passed, before any step of a Pipeline."""
+
+import re
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from .._data import ColumnGroups, Samples, View, as_samples, read_for_fit
+from .._features import Kind, read_sample, recognize_kind
+from .._pipelines import fitted_step, has_steps
+from .._sdmvc import get_model
+
+_CALENDAR_DATE = re.compile(r"\s*\d{4}[-/]\d")
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    view: View
+    kind: Kind
+    columns: list[str]  # their names, or else their positions in what was passed
+    types: list[str]  # "number", "date", "duration", "category" or "text"
+
+
+def read_sources(estimator: Any, X: Any, samples: Samples) -> list[Source]:
+    """``samples``, which reach the clusterer, stand in if only the steps can read ``X``."""
+    step = fitted_step(estimator)
+    model = get_model(step)
+    if has_steps(estimator):
+        try:
+            return _before_steps(estimator, X, step.views)
+        except (ValueError, TypeError) as error:
+            warnings.warn(
+                "The features are those that the Pipeline's steps put out, since X cannot be read "
+                f"without them: {error}",
+                stacklevel=4,
+            )
+    return [
+        _source(view, fitted.plan.projector.kind, fitted.plan.layout, model.groups, X)
+        for view, fitted in zip(samples.views, model.views, strict=True)
+        if view.present.any()
+    ]
+
+
+def _before_steps(pipeline: Pipeline, X: Any, spec: Any) -> list[Source]:
+    with warnings.catch_warnings(action="ignore"):  # they are about fitting to X as it is
+        given = read_for_fit(X, spec if _keeps_columns(pipeline) else None)
+    sources = []
+    for view in given.samples.views:
+        if view.present.any():
+            kind = recognize_kind(view)[0].fit(read_sample(view, np.random.default_rng(0)), view)
+            sources.append(_source(view, kind, view, given.groups, X))
+    return sources
+
+
+def _keeps_columns(pipeline: Pipeline) -> bool:
+    """Whether the steps leave each column in its place, so that ``views`` can cut their input."""
+    try:
+        steps = pipeline[:-1]
+        numbered = [f"x{j}" for j in range(steps.n_features_in_)]
+        names = getattr(steps, "feature_names_in_", numbered)
+        return list(steps.get_feature_names_out()) == list(names)
+    except AttributeError:
+        return False
+
+
+def _source(view: View, kind: Kind, layout: Any, groups: ColumnGroups | None, X: Any) -> Source:
+    positions = np.arange(view.width + len(layout.dropped)) if groups is None else groups[view.name]
+    positions = np.delete(positions, layout.dropped)
+    if len(view.sample_shape) > 1:
+        columns = [str(list(pixel)) for pixel in np.ndindex(view.sample_shape)]
+    else:
+        columns = list(view.columns or layout.columns or map(str, positions.tolist()))
+    types = list(view.types or ["number"] * view.width)
+    for j in range(len(view.types or ())):
+        if types[j] == "date" and _holds_durations(X, view.name, columns[j], positions[j]):
+            types[j] = "duration"
+    return Source(view, kind, columns, types)
+
+
+def _holds_durations(X: Any, name: str, column: str, position: int) -> bool:
+    """Dates, durations and times of day are all read as days, so look at the cells as given."""
+    given = as_samples(X)
+    views = [View.wrap(name, X)] if given is None else given.views
+    holders = [view for view in views if view.name == name] or [
+        view for view in views if column in (view.columns or ())
+    ]
+    if not holders:
+        return False
+    view = holders[0]
+    if view.sample_shape:
+        is_named = view.columns is not None and column in view.columns
+        view = view.select(np.array([(view.columns or ()).index(column) if is_named else position]))
+    return not any(_CALENDAR_DATE.match(str(cell)) for cell in np.asarray(view.read()).flat)
