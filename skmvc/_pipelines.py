@@ -4,10 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import torch
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from ._data import Samples, as_samples
+from ._model import Model
 from ._runtime import inference_device
 from ._sdmvc import SDMVCClustering, get_model, read_input
 
@@ -52,10 +54,14 @@ def read_samples(estimator: Any, X: Any) -> Samples:
 
 def predict_samples(estimator: Any, samples: Samples) -> np.ndarray:
     """The clusters of samples that have been read already."""
+    model, device = ready_for(estimator, samples)
+    return model.predict(samples, device)
+
+
+def ready_for(estimator: Any, samples: Samples) -> tuple[Model, torch.device]:
+    """The fitted model, with any new batches among the samples mapped, and where to run it."""
     step = fitted_step(estimator)
-    model = get_model(step)
-    model = model.with_batches_of(samples) if model.corrects_batches else model
-    return model.predict(samples, inference_device(step.device))
+    return get_model(step).with_batches_of(samples), inference_device(step.device)
 
 
 def cluster_labels(estimator: Any) -> list[str]:

@@ -205,3 +205,12 @@ def test_labels_do_not_overlap_with_fifty_clusters():
     ax.figure.canvas.draw()
     for ticks in ax.get_xticklabels(), ax.get_yticklabels():
         assert not any(a.overlaps(b) for a, b in pairwise(t.get_window_extent() for t in ticks))
+
+
+def test_embedding_by_a_date_in_a_table(data):
+    dates = pd.Timestamp("2020-01-01") + pd.to_timedelta(100 * data[1], "D")
+    views = {"a": data[0][0], "b": pd.DataFrame({"seen": dates, "size": data[0][1][:, 0]})}
+    model = quick().fit(views)
+    display = plot.EmbeddingDisplay.from_estimator(model, views, color="seen", method=Numbering())
+    green = colors_by_row(display.axes_[0])[:, 1]
+    assert_array_equal(np.unique(green, return_inverse=True)[1], data[1])

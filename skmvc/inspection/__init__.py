@@ -1,6 +1,7 @@
 """What each cluster is, and whether it is real."""
 
 from .description import describe_clusters
+from .reporting import report
 from .significance import Significance, cluster_significance
 from .stability import Stability, cluster_stability
 
@@ -10,4 +11,5 @@ __all__ = [
     "cluster_significance",
     "cluster_stability",
     "describe_clusters",
+    "report",
 ]

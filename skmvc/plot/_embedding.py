@@ -12,8 +12,8 @@ from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 
-from .._data import sample_rows, wrap
-from .._pipelines import fitted_step, read_samples
+from .._data import sample_rows
+from .._pipelines import read_samples, ready_for
 from ._canvas import MAX_DISTINCT_COLORS, grid, palette
 from ._columns import MISSING, Column, read_column
 from ._names import LITERAL, label_width, shorten, titles
@@ -86,17 +86,19 @@ class EmbeddingDisplay:
                 "method must be 'tsne', 'pca' or an object with fit_transform, such as "
                 f"umap.UMAP(); got {method!r}."
             )
-        model, samples = fitted_step(estimator), read_samples(estimator, X)
+        samples = read_samples(estimator, X)
+        model, device = ready_for(estimator, samples)
         column = None if color is None else read_column("color", color, X, samples)
         chosen = sample_rows(samples.mask, max_samples, np.random.default_rng(0))
-        views = wrap(samples[chosen])
-        labels, z = model.predict(views), np.asarray(model.transform(views))
+        views = samples[chosen]
+        labels = model.predict(views, device)
+        z = model.infer(views, device, lambda block: block.assignment.completed().flatten(1))
         columns = np.split(np.arange(z.shape[1]), len(views.names))
         parts = [*zip(views.names, views.mask.T, columns, strict=True)]
         parts.append(("all views", np.ones(len(z), dtype=bool), np.arange(z.shape[1])))
         panels = []
         for title, rows, own in parts:
-            flat = _flatten(np.vstack([z[rows][:, own], model.cluster_centers_[:, own]]), method)
+            flat = _flatten(np.vstack([z[rows][:, own], model.centers[:, own]]), method)
             panels.append((title, flat[: rows.sum()], labels[rows], flat[rows.sum() :]))
         display = cls(panels)
         display._column = column and column.take(chosen)
