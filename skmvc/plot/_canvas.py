@@ -15,7 +15,9 @@ MAX_DISTINCT_COLORS = 20
 
 _PANELS_PER_ROW = 4
 # In inches. Cells share the width, but stay wide enough for two digits.
-_HEATMAP_WIDTH, _CELL_WIDTHS, _KEY_HEIGHT = 8, (0.2, 0.7), 2.2
+_HEATMAP_WIDTH, _CELL_WIDTHS, _KEY_HEIGHT = 8, (0.24, 0.7), 2.2
+# In characters. Rotated names push the picture apart, so they get fewer.
+_ROW_NAME, _COLUMN_NAME = 48, 24
 
 
 def grid(ax: Any, n_panels: int, size: tuple[float, float]) -> np.ndarray:
@@ -56,7 +58,7 @@ def heatmap(
     **colors: Any,
 ) -> Any:
     """Draw a matrix with room for every name, and return its Axes."""
-    rows, columns = shorten(rows), shorten(columns)
+    rows, columns = shorten(rows, _ROW_NAME), shorten(columns, _COLUMN_NAME)
     cell = float(np.clip(_HEATMAP_WIDTH / len(columns), *_CELL_WIDTHS))
     is_upright = label_width(columns) <= cell
     width = 1.7 + label_width(rows) + cell * len(columns)
