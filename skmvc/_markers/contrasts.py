@@ -49,7 +49,7 @@ class Markers:
         chosen = np.r_[higher, lower[::-1]]
         numbers = np.vstack([effects, np.hstack([_means(g, cluster) for g in self.groups])])
         starts = np.cumsum([0, *(len(group.names) for group in self.groups)])
-        owners = np.searchsorted(starts, chosen, side="right") - 1
+        owners: Any = np.searchsorted(starts, chosen, side="right") - 1
         return [
             Contrast(cluster, self.view, self.groups[g].names[j], self.groups[g].types[j], *row)
             for g, j, row in zip(

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
-from .._features import Counts, coded_columns
+from .._features import Counts, Plain, Table
 from .moments import Moments
 from .sources import Source
 
@@ -54,7 +54,7 @@ def _counts(source: Source, labels: np.ndarray, n_clusters: int) -> Features:
 
 def _numbers(source: Source, columns: list[int], labels: np.ndarray, n_clusters: int) -> Features:
     view = source.view.select(np.array(columns)) if source.view.types else source.view
-    found = coded_columns(source.kind)
+    found = source.kind.gap_codes if isinstance(source.kind, Plain | Table) else {}
     codes = np.array([found.get(j, np.nan) for j in columns])
     values = Moments(n_clusters)
     for rows, block in view.blocks():
