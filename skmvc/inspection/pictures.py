@@ -10,7 +10,7 @@ import matplotlib.style
 from matplotlib.figure import Figure
 
 # The browser draws the text, since it has fonts for every script. The salt makes the ids repeat.
-_STYLE = ["default", {"svg.fonttype": "none", "svg.hashsalt": "skmvc"}]
+_STYLE: list[Any] = ["default", {"svg.fonttype": "none", "svg.hashsalt": "skmvc"}]
 
 
 def picture(draw: Callable[..., Any]) -> str:
