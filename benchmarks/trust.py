@@ -72,15 +72,17 @@ def nulls(data, shape):
     for seed in range(NULL_SETS):
         views = simulate(data, shape, seed)
         model = SDMVCClustering(3, random_state=seed, **UNTRAINED).fit(views)
-        splits = cluster_significance(model, views, random_state=seed).splits
-        pvalues.append(splits["pvalue"][int(NULLS[data] is two_blobs)])
+        result = cluster_significance(model, views, random_state=seed)
+        is_split = NULLS[data] is two_blobs  # then one of the two splits is real
+        pvalues.append(result.splits["pvalue"][:2].max() if is_split else result.pvalue)
     return {"sets": len(pvalues), "rejected": int(np.sum(np.less(pvalues, LEVEL)))}
 
 
 def power(data):
     views, classes = load(data, 0)
     model, fit_seconds = timed(fitted, views, classes)
-    result, seconds = timed(cluster_significance, model, views, random_state=0)
+    runs = [timed(cluster_significance, model, views, random_state=seed) for seed in range(3)]
+    result, seconds = sorted(runs, key=lambda run: run[0].pvalue)[1]  # the median
     pvalues = result.splits["pvalue"][: model.n_clusters_ - 1]
     return {
         "Samples": len(classes),

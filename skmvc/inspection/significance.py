@@ -29,7 +29,8 @@ class Significance:
         Columns for ``pandas.DataFrame``, with a row for each split from the top of the tree.
         ``n_clusters`` is the level that the split creates, ``size`` the number of samples that it
         divides, ``smaller`` the number on its smaller side, and ``pvalue`` is against the null
-        that those samples are one cluster. It is never below that of the split they came from.
+        that those samples are one cluster. It is never below that of the split they came from,
+        unless that had an empty side, which gives 1.
     """
 
     pvalue: float
@@ -89,6 +90,7 @@ def cluster_significance(
             # A slice of a Gaussian is not one, so a branch counts only if the one above does.
             inherited[branch] = np.maximum(inherited[branch], own)
         sides[i], pvalues[i] = [half[leaves].sum() for half in halves], inherited[branch].max()
+    pvalues[sides.min(axis=1) == 0] = 1  # it divides nothing, as where a cluster is empty
     sizes = {"size": sides.sum(axis=1), "smaller": sides.min(axis=1)}
     return Significance(pvalue, {"n_clusters": levels, **sizes, "pvalue": pvalues})
 

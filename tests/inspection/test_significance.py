@@ -103,3 +103,12 @@ def test_models_that_cannot_be_tested(data):
         cluster_significance(old, X)
     with pytest.raises(ValueError, match="Fit it again"):
         old.score_samples(X)
+
+
+def test_a_split_with_an_empty_side_is_not_significant(model, data):
+    top = model.labels_at(2)
+    rows = top == np.bincount(top).argmax()
+    result = cluster_significance(model, [view[rows] for view in data[0]], random_state=0)
+    assert result.splits["smaller"][:2].tolist() == [0, 50]
+    assert result.splits["pvalue"][0] == 1
+    assert max(result.pvalue, result.splits["pvalue"][1]) < 0.01
