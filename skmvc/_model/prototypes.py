@@ -65,8 +65,8 @@ class Prototypes:
 
     def fits(self, widths: list[int]) -> bool:
         """Whether the arrays agree with each other and with summaries of these widths."""
-        shapes = [(2, len(self.folds), min(width, _COMPONENTS)) for width in widths]
-        shapes += [(len(widths),), (len(widths), 2)]
+        centers = [(2, len(self.folds), min(width, _COMPONENTS)) for width in widths]
+        shapes = [*centers, (len(widths),), (len(widths), 2)]
         return [part.shape for part in (*self.centers, self.lengths, self.distances)] == shapes
 
     def scores(self, views: list[Summary], weights: np.ndarray, folds: np.ndarray) -> np.ndarray:
@@ -104,7 +104,8 @@ def _group(
     x: np.ndarray, folds: np.ndarray, most: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """k-means within each fold: each row's group or -1, and each group's fold."""
-    groups, owners = np.full(len(x), -1), []
+    groups = np.full(len(x), -1)
+    owners: list[int] = []
     for fold in np.unique(folds):
         rows = np.flatnonzero(folds == fold)
         k = int(np.clip(len(rows) // _ROWS_PER_GROUP, 1, most))

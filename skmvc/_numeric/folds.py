@@ -28,7 +28,7 @@ class Folds:
     def fit(cls, views: list[Summary], rng: np.random.Generator) -> Self:
         normals = []
         for view in views:
-            normal = rng.standard_normal(view.x.shape[1])
+            normal = rng.standard_normal(view.x.shape[1:])
             spread = np.std(view.x @ normal) * len(views) ** 0.5 if len(view.x) else 0
             normals.append(normal * (_SLABS_PER_DEVIATION / spread if spread else 0))
         return cls(normals)

@@ -80,7 +80,7 @@ def cluster_significance(
     levels = np.arange(2, min(fitted.n_clusters + _LEVELS_BELOW, len(tree.leaves.clusters)) + 1)
     sides, pvalues = np.zeros((len(levels), 2), dtype=int), np.ones(len(levels))
     inherited = np.full(len(tree.leaves.clusters), pvalue)
-    for i, k in enumerate(levels):
+    for i, k in enumerate(levels.tolist()):
         parts = tree.merges.cut(k)
         halves = [parts == parts[leaf] for leaf in tree.merges.pairs[1 - k]]
         branch = halves[0] | halves[1]
