@@ -30,9 +30,10 @@ def prepare_field(views):
 
 def own_features(views):
     """The features that skmvc's start clusters, one array for each view, at equal variance."""
+    from skmvc._preparation import prepare as prepare_problem
+
     from skmvc import SDMVCClustering, Views
     from skmvc._params import Settings
-    from skmvc._preparation import prepare as prepare_problem
 
     views = Views(views)
     settings = Settings.resolve(SDMVCClustering().get_params(), len(views), views.names)

@@ -73,21 +73,23 @@ class SDMVCClustering(
         missing, the rest act as ``known_labels`` do in :meth:`fit`.
     init_weight : float, default=0.1
         How much later targets lean towards the first: they are multiplied by it to this power.
+        Except after the k-means start, the power grows as labels move away from the first.
     gamma : float, default=2.0
         The weight of the clustering loss against the reconstruction loss.
     noise : float or "auto", default="auto"
         The standard deviation of Gaussian noise on the scaled inputs during training. ``"auto"``
-        is ``1500 / n_samples``, kept from 0.1 to 0.6.
+        is ``1500 / n_samples``, kept from 0.1 to 0.6, and less for views of few features.
     pretrain_epochs : int or "auto", default="auto"
         Passes over the data with the reconstruction loss alone. ``"auto"`` is 50 with
         ``init="k-means"``, and 0 otherwise.
     update_interval : int or "auto", default="auto"
-        The batches in a round, between refreshes of the target. ``"auto"`` is a third of
-        ``n_samples``, kept from 30 to 250.
+        The batches in a round, between refreshes of the target. ``"auto"`` is
+        ``n_samples / 64``, kept from 120 to 160, and less for fewer than 120 samples.
     max_iter : int, default=30
         The most rounds. Reaching it gives a ``ConvergenceWarning``.
-    tol : float, default=0.001
-        Stop when a round changes at most this share of the labels.
+    tol : float, default=0.005
+        Stop when a round changes at most this share of the labels. Except after the k-means start,
+        also stop when the share of the views' own labels that agree with them changes by less.
     alignment_threshold : float or None, default=None
         Also stop when the aligned rate has been above this for ``alignment_patience`` rounds.
     alignment_patience : int or "auto", default="auto"
@@ -99,7 +101,7 @@ class SDMVCClustering(
         Each k-means keeps the best of this many runs.
     batch_size : int, default=128
         The samples in a batch.
-    learning_rate : float, default=0.004
+    learning_rate : float, default=0.008
         Adam's step size.
     learning_rate_decay : float, default=0.8
         The step size is multiplied by this after each round, which lets the labels settle.
@@ -200,13 +202,13 @@ class SDMVCClustering(
         pretrain_epochs: int | str = "auto",
         update_interval: int | str = "auto",
         max_iter: int = 30,
-        tol: float = 0.001,
+        tol: float = 0.005,
         alignment_threshold: float | None = None,
         alignment_patience: int | str = "auto",
         rescale_embeddings: bool | str = False,
         kmeans_restarts: int = 5,
         batch_size: int = 128,
-        learning_rate: float = 0.004,
+        learning_rate: float = 0.008,
         learning_rate_decay: float = 0.8,
         max_samples: int | None = 30_000,
         n_init: int = 1,

@@ -1,5 +1,6 @@
 """The parameters in the frozen form in which they travel through a fit."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
@@ -16,9 +17,11 @@ _PROJECTION_RANGE = 64, 128
 # Input noise regularises, and networks overfit a small sample sooner, so it falls as 1 / n.
 _NOISE_TIMES_ROWS = 1500
 _NOISE_RANGE = 0.1, 0.6
-# A round must be long enough to fit its target, but the cost of a large sample stays bounded.
-_ROWS_PER_STEP = 3
-_ROUND_RANGE = 30, 250
+_FULL_NOISE_WIDTH = 32  # narrower inputs leave less to overfit, and noise would blur their clusters
+# A round is about two passes over the rows, but long enough to fit its target, and bounded in cost.
+_ROWS_PER_STEP = 64
+_ROUND_RANGE = 120, 160
+_SHORTEST_ROUND = 30  # a few dozen rows need no more steps than there are rows
 # k-means needs trained embeddings to start from; a start from labels does not.
 _PRETRAIN_EPOCHS = 50
 # Many views seldom all agree by chance, so fewer aligned rounds are evidence enough.
@@ -44,7 +47,7 @@ class Settings:
     start: str  # where the first target comes from: "consensus", "k-means" or "labels"
     init_weight: float
     gamma: float
-    noise: float
+    noise: float | None  # None: it follows the rows and the widths of the networks' inputs
     pretrain_epochs: int
     update_interval: int
     max_iter: int
@@ -75,19 +78,22 @@ class Settings:
     def resolve(
         cls, params: Mapping[str, Any], n_samples: int, names: list[str], start: str
     ) -> Self:
-        values = {field.name: params.get(field.name) for field in fields(cls)} | {"start": start}
+        values: dict[str, Any] = {field.name: params.get(field.name) for field in fields(cls)} | {
+            "start": start
+        }
         values = {k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}
         for name in ("autoencoder", "scale"):
             values[name] = checked_per_view(name, values[name], names)
         n_training = min(values["max_samples"] or n_samples, n_samples)
         values["view_weights"] = checked_weights(values["view_weights"], names)
         few_views = len(names) <= _FEW_VIEWS
+        round_length = int(np.clip(n_training // _ROWS_PER_STEP, *_ROUND_RANGE))
         automatic = {
             "embedding_dim": None,
             "projection_dim": int(np.clip(n_training // _ROWS_PER_COMPONENT, *_PROJECTION_RANGE)),
             "pretrain_epochs": _PRETRAIN_EPOCHS if start == "k-means" else 0,
-            "noise": float(np.clip(_NOISE_TIMES_ROWS / n_training, *_NOISE_RANGE)),
-            "update_interval": int(np.clip(n_training // _ROWS_PER_STEP, *_ROUND_RANGE)),
+            "noise": None,
+            "update_interval": min(max(n_training, _SHORTEST_ROUND), round_length),
             "alignment_patience": _PATIENCE_FEW_VIEWS if few_views else _PATIENCE_MANY_VIEWS,
             "rescale_embeddings": len(names) >= _RESCALE_FROM_VIEWS,
         }
@@ -96,6 +102,13 @@ class Settings:
         values["batch_size"] = min(values["batch_size"], n_training)
         values["device"] = resolve_device(values["device"])
         return cls(**values)
+
+    def noise_for(self, shapes: list[tuple[int, ...]]) -> float:
+        if self.noise is not None:
+            return self.noise
+        least, most = _NOISE_RANGE
+        narrowness = min(np.mean(list(map(math.prod, shapes))) / _FULL_NOISE_WIDTH, 1) ** 0.5
+        return float(max(least, min(_NOISE_TIMES_ROWS / self.max_samples, most) * narrowness))
 
     def check_n_clusters(self, n_clusters: int) -> None:
         if self.max_samples < n_clusters:

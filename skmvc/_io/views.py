@@ -38,7 +38,10 @@ def describe_view(view: ViewModel) -> dict[str, Any]:
 
 def restore_view(saved: dict[str, Any], supplied: Any) -> ViewModel:
     parts = saved["layout"].items()
-    layout = Layout(**{key: tuple(part) if isinstance(part, list) else part for key, part in parts})
+    frozen: dict[str, Any] = {
+        k: tuple(part) if isinstance(part, list) else part for k, part in parts
+    }
+    layout = Layout(**frozen)
     name = layout.name
     projector = _restore_scaler(saved["projector"], layout)
     scaler = _restore_scaler(saved["scaler"], layout) if saved["scaler"] else projector

@@ -54,7 +54,7 @@ class StackedStep:
         self.widths = self.inputs.new_tensor(list(map(math.prod, data.shapes)))[:, None, None]
         # Drawing fresh noise would be a fifth of the step; rows of a large table do as well.
         self.noise = self.inputs.new_empty(len(networks), _NOISE_ROWS, self.inputs.shape[2])
-        self.noise.normal_(generator=generator).mul_(settings.noise)
+        self.noise.normal_(generator=generator).mul_(settings.noise_for(data.shapes))
         self.noise *= torch.arange(self.inputs.shape[2], device=data.device) < self.widths
 
         linears = [[m for m in n.modules() if isinstance(m, nn.Linear)] for n in networks]

@@ -46,6 +46,7 @@ class AutogradStep:
     ) -> None:
         self.networks, self.data, self.target = networks, data, target
         self.settings, self.generator = settings, generator
+        self.noise = settings.noise_for(data.shapes)
         parameters = {p: None for network in networks for p in network.parameters()}
         self.optimizer = make_optimizer(parameters, settings)
         automatic = settings.precision == "auto" and has_bfloat16(data.device)
@@ -73,9 +74,9 @@ class AutogradStep:
         return torch.stack(losses)
 
     def _corrupt(self, x: Tensor) -> Tensor:
-        if not self.settings.noise:
+        if not self.noise:
             return x
-        return x + torch.empty_like(x).normal_(std=self.settings.noise, generator=self.generator)
+        return x + torch.empty_like(x).normal_(std=self.noise, generator=self.generator)
 
 
 class GraphedStep:

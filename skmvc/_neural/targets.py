@@ -3,7 +3,7 @@
 import numpy as np
 from torch import Tensor
 
-from .._numeric import kmeans, kmeans_from, matching_order, one_hot, weighted_means
+from .._numeric import kmeans, matching_order, one_hot, weighted_means
 from .._settings import Settings
 from ..functional import soft_assign, target_distribution
 
@@ -36,10 +36,14 @@ def kmeans_target(
 
 
 def continued_target(features: Tensor, previous: Tensor) -> Tensor:
-    """The same, with k-means warm-started from the ``previous`` clusters to keep small ones."""
+    """The same, from the means of the ``previous`` clusters, and without evening out their sizes.
+
+    Fresh k-means would lose small clusters, and Eq. 11's division by size would swell them.
+    """
     memberships = one_hot(previous.argmax(dim=1), previous.shape[1])
-    centers = kmeans_from(features, weighted_means(features, memberships, features.mean(dim=0)))
-    return target_distribution(soft_assign(features, centers))
+    centers = weighted_means(features, memberships, features.mean(dim=0))
+    sharpened = soft_assign(features, centers).square()
+    return sharpened / sharpened.sum(dim=1, keepdim=True)
 
 
 def label_target(labels: Tensor, n_clusters: int) -> Tensor:

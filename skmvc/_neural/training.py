@@ -24,6 +24,10 @@ from .vote import Vote
 # Orthogonal centroids of this length are 4.2 apart, where Eq. 4's kernel is 1/19 of its peak: far
 # enough for confident assignments, and near enough for the encoders to reach in one round.
 _CENTROID_RADIUS = 3.0
+# Training mends a few labels in a hundred. Networks that move more have not learnt the start yet,
+# or are drifting from it, so each such share of moved labels adds ``init_weight`` once more.
+_STRAY = 0.02
+_MAX_LEAN = 4.0  # the first target then decides, and higher powers underflow
 
 
 class Record(NamedTuple):
@@ -73,8 +77,7 @@ class Training:
         self.first_labels = self.labels = first.argmax(dim=1)
         target = first.clone()
         step = make_step(self.networks, self.data, target, settings, self.rng)
-        threshold = settings.alignment_threshold
-        aligned_rounds = 0
+        stop = _StopRule(settings, waits_for_gain=start is not None)
         for iteration, batches in enumerate(self._rounds(), 1):
             reconstruction = self._run(step, batches)
             now = self._assign(by_product=start is not None)
@@ -82,19 +85,16 @@ class Training:
             self.labels = now.labels
             yield record
 
-            aligned = threshold is not None and record.aligned_rate > threshold
-            aligned_rounds = aligned_rounds + 1 if aligned else 0
-            settled = iteration > 1 and record.label_change <= settings.tol
-            self.converged = settled or aligned_rounds >= settings.alignment_patience
+            self.converged = stop.holds(record, now)
             if self.converged:
                 return
-
-            features = self._features(now.completed())
+            features, lean = self._features(now.completed()), settings.init_weight
             if start is None:
                 refreshed = kmeans_target(features, target, self.n_clusters, settings, self.rng)
             else:
                 refreshed = continued_target(features, target)
-            target.copy_(first.where(fixed, tilt(refreshed, first, settings.init_weight)))
+                lean *= 1 + float((self.labels != self.first_labels).float().mean()) / _STRAY
+            target.copy_(first.where(fixed, tilt(refreshed, first, min(lean, _MAX_LEAN))))
             step.optimizer.param_groups[0]["lr"] *= settings.learning_rate_decay
 
     def _assign(self, by_product: bool) -> Assignment:
@@ -147,6 +147,26 @@ class Training:
             if not math.isfinite(loss):
                 raise diverged(name)
         return sum(losses) / len(losses)
+
+
+@dataclass
+class _StopRule:
+    """Labels have settled, or stayed aligned; or the views have stopped gaining on the vote."""
+
+    settings: Settings
+    waits_for_gain: bool
+    aligned_rounds: int = 0
+    support: float = -math.inf  # the share of the views' own labels that agree with the vote
+
+    def holds(self, record: Record, now: Assignment) -> bool:
+        threshold, tol = self.settings.alignment_threshold, self.settings.tol
+        aligned = threshold is not None and record.aligned_rate > threshold
+        self.aligned_rounds = self.aligned_rounds + 1 if aligned else 0
+        before = self.support
+        self.support = float((now.view_labels == now.labels[:, None]).sum() / now.present.sum())
+        settled = record.iteration > 1 and record.label_change <= tol
+        stalled = self.waits_for_gain and abs(self.support - before) < tol
+        return settled or stalled or self.aligned_rounds >= self.settings.alignment_patience
 
 
 def make_step(

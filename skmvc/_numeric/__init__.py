@@ -11,7 +11,7 @@ from .graphs import (
     smooth,
 )
 from .harmony import Harmony
-from .k_means import kmeans, kmeans_from, matching_order, one_hot, weighted_means
+from .k_means import kmeans, matching_order, one_hot, weighted_means
 from .merging import Merges, average_linkage, merge, normalized_cut, relative_linkage
 from .probes import Probe
 from .rotations import one_cluster_pvalue
@@ -29,7 +29,6 @@ __all__ = [
     "average_linkage",
     "group_means",
     "kmeans",
-    "kmeans_from",
     "leiden",
     "links_between",
     "matching_order",

@@ -23,12 +23,6 @@ def kmeans(
     return centers + origin, labels
 
 
-def kmeans_from(x: Tensor, centers: Tensor) -> Tensor:
-    """The centroids that one run reaches from the given ones."""
-    origin = x.mean(dim=0)
-    return _lloyd(x - origin, centers - origin)[1] + origin
-
-
 def weighted_means(x: Tensor, memberships: Tensor, otherwise: Tensor) -> Tensor:
     """Each cluster's mean of ``x``, or ``otherwise`` for a cluster without members."""
     sizes = memberships.sum(dim=0)[:, None]
@@ -47,9 +41,7 @@ def matching_order(labels: Tensor, reference: Tensor, n_clusters: int) -> Tensor
     return torch.as_tensor(order, device=labels.device)
 
 
-def _lloyd(
-    x: Tensor, centers: Tensor, limit: int = _MAX_ITERATIONS
-) -> tuple[float, Tensor, Tensor]:
+def _lloyd(x: Tensor, centers: Tensor, limit: int) -> tuple[float, Tensor, Tensor]:
     previous = None
     for _ in range(limit):
         # A row's own squared length is the same for every centroid, so it is left out.

@@ -5,7 +5,7 @@ from .counting import natural_clustering, supported
 from .known import match_numbers
 from .landmarks import choose_landmarks
 from .neighborhoods import Neighborhoods
-from .survey import Described, Survey, survey
+from .surveying import Described, Survey, survey
 from .tree import Leaves, Tree, fine_groups
 
 __all__ = [

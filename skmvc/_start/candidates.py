@@ -17,22 +17,32 @@ _COPIES = 4  # k-means takes no weights, so a group of the mean size stands this
 
 
 def propose(
-    space: Neighborhoods, k: int, known: np.ndarray | None, restarts: int, rng: np.random.Generator
+    space: Neighborhoods, k: int, restarts: int, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
-    """Two graphs' groups, merged by each rule and clustered spectrally; and k-means.
-
-    ``known`` labels add the same merges with their classes kept apart, and their own spread.
-    """
-    for graph in space.pooled, space.judge:
-        groups = small_groups(graph, _GROUPS_PER_CLUSTER * k, rng)
-        links = space.links(graph, groups)
-        for tags in [None] if known is None else [None, majority(known, groups)]:
-            for rule in _RULES:
-                yield merge(links, rule, tags).cut(k)[groups]
+    """Each graph's small groups, merged by each rule and clustered spectrally."""
+    for groups, links in _grouped(space, k, rng):
+        for rule in _RULES:
+            yield merge(links, rule).cut(k)[groups]
         yield _spectral(links, groups, k, restarts, rng)
-    yield _kmeans(space.points, k, restarts, rng)
-    if known is not None and len(np.unique(known[known >= 0])) == k:
+
+
+def propose_around(
+    space: Neighborhoods, k: int, known: np.ndarray, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """The same merges with the ``known`` classes kept apart, and the labels' own spread."""
+    for groups, links in _grouped(space, k, rng):
+        for rule in _RULES:
+            yield merge(links, rule, majority(known, groups)).cut(k)[groups]
+    if len(np.unique(known[known >= 0])) == k:
         yield diffuse(space.pooled, known, k)
+
+
+def _grouped(
+    space: Neighborhoods, k: int, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    for graph in space.pooled, space.own, space.joined:
+        groups = small_groups(graph, _GROUPS_PER_CLUSTER * k, rng)
+        yield groups, space.links(graph, groups)
 
 
 def _spectral(
@@ -43,8 +53,5 @@ def _spectral(
     _, vectors = eigh(links * scale * scale[:, None], subset_by_index=(n_groups - k, n_groups - 1))
     copies = np.ceil(_COPIES * np.bincount(groups) * n_groups / len(groups)).astype(int)
     rows = np.repeat(np.arange(n_groups), copies)
-    return _kmeans(normalize(vectors)[rows], k, restarts, rng)[np.searchsorted(rows, groups)]
-
-
-def _kmeans(x: np.ndarray, k: int, restarts: int, rng: np.random.Generator) -> np.ndarray:
-    return kmeans(torch.from_numpy(x.astype(np.float32)), k, restarts, rng)[1].numpy()
+    points = torch.from_numpy(normalize(vectors)[rows].astype(np.float32))
+    return kmeans(points, k, restarts, rng)[1].numpy()[np.searchsorted(rows, groups)]

@@ -37,12 +37,13 @@ class Neighborhoods:
 
     ``own`` adds up the views' graphs, and so parts only what all views part. ``joined`` is that of
     the views side by side, and parts what any view parts. A third is the same, after each view
-    has kept only the directions that tell the groups of ``own`` apart.
+    has kept only the directions that tell the small groups of those two apart.
     """
 
     weights: np.ndarray  # of the views, with a mean of 1
     is_shared: bool  # whether the views are all related, so that ``own`` means something
-    probes: list[tuple[Probe, Probe]]  # on each view's positions, and on its directions
+    probes: list[tuple[Probe, Probe]]  # on each view's positions, and on its rows' angles
+    graphs: list[sparse.csr_array]  # of each view
     own: sparse.csr_array
     joined: sparse.csr_array
     pooled: sparse.csr_array  # the mean of the three
@@ -63,34 +64,33 @@ class Neighborhoods:
         everyone = np.ones(len(views[0].present), dtype=bool)
         own = sum(g * np.float32(w / len(views)) for g, w in zip(graphs, weights, strict=True))
         probes = [(Probe(view), Probe(view.normalized)) for view in views]
-        groups = leiden(own, _TEACHING_RESOLUTION, rng)
-        directions = [Summary(p.directions(groups)[:, :_DIRECTIONS], p.present) for _, p in probes]
 
-        def side_by_side(parts: list[Summary]) -> np.ndarray:
+        def side_by_side(parts: list[Summary]) -> Summary:
             pairs = zip(parts, np.sqrt(weights).tolist(), strict=True)
-            return np.hstack([_complete(part, own) * factor for part, factor in pairs])
+            return Summary(np.hstack([_complete(x, own) * factor for x, factor in pairs]), everyone)
 
-        points = Summary(side_by_side(directions), everyone).normalized.x
-        joined, learned = (
-            _graph(Summary(x, everyone), _JOINT_DECAY, device, rng)
-            for x in (side_by_side([view.normalized for view in views]), points)
+        joined = _graph(
+            side_by_side([view.normalized for view in views]), _JOINT_DECAY, device, rng
         )
+        groups = leiden(own + joined, _TEACHING_RESOLUTION, rng)
+        directions = [Summary(p.directions(groups)[:, :_DIRECTIONS], p.present) for _, p in probes]
+        points = side_by_side(directions).normalized
+        learned = _graph(points, _JOINT_DECAY, device, rng)
         pooled = (own + joined + learned) / 3 if is_shared else joined
-        return cls(weights, is_shared, probes, own, joined, pooled, points)
+        return cls(weights, is_shared, probes, graphs, own, joined, pooled, points.x)
 
     def __len__(self) -> int:
         return len(self.points)
 
     @property
-    def judge(self) -> sparse.csr_array:
-        """The graph that rates clusterings. A cut through one view's noise shows in ``own``, where
-        the other views' links cross it."""
-        return self.own if self.is_shared else self.joined
+    def present(self) -> np.ndarray:
+        """Booleans of shape (n_views, n_samples)."""
+        return np.array([probe.present for probe, _ in self.probes])
 
     def held_out_scores(self, labels: np.ndarray, k: int) -> Iterator[np.ndarray]:
         """Each view's log-likelihoods of shape (n_samples, k), each sample being left out."""
-        for probes in self.probes:
-            yield sum(probe.held_out_scores(labels, k) for probe in probes) / len(probes)
+        for by_position, by_angle in self.probes:
+            yield (by_position.held_out_scores(labels, k) + by_angle.held_out_scores(labels, k)) / 2
 
     def links(self, graph: sparse.csr_array, groups: np.ndarray) -> np.ndarray:
         """The links between groups in a graph, and faint ones between all that lie near."""

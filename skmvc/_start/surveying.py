@@ -7,7 +7,8 @@ import numpy as np
 
 from .._numeric import Summary, links_between
 from .._settings import Settings
-from .choice import best_clustering, separation
+from .choice import best_clustering
+from .judging import separation
 from .neighborhoods import Neighborhoods, view_graph
 from .screening import remove_repeats, screen
 
