@@ -1,6 +1,8 @@
 """The estimator's parameters as JSON, and back."""
 
 from collections.abc import Mapping
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -32,10 +34,19 @@ def encode(value: Any) -> Any:
             return {tag: encode(value.get_params())}
         case _ if callable(value):
             return {"custom": getattr(value, "__qualname__", type(value).__qualname__)}
+        case _ if hasattr(value, "iloc") and np.ndim(value) == 1:  # its index says whose they are
+            cells = value.astype(object).where(value.notna(), None)
+            return {"series": [list(map(encode_label, part)) for part in (cells, cells.index)]}
         case _ if np.ndim(value):
             array = np.asarray(value)
             return array if array.dtype.kind in "biuf" else array.tolist()
     return value
+
+
+def encode_label(label: Any) -> Any:
+    """A label as JSON. One of a type that JSON lacks, such as a date, becomes its text."""
+    label = label.item() if isinstance(label, np.number | np.bool_) else label
+    return label if isinstance(label, str | int | float | None) else str(label)
 
 
 def decode(value: Any) -> Any:
@@ -52,6 +63,9 @@ def decode(value: Any) -> Any:
             generator = np.random.RandomState(0)
             generator.set_state(tuple(decode(state)))
             return generator
+        case {"series": [cells, index]}:
+            # Predicting needs no parameter that a Series can be, so pandas stays optional.
+            return import_module("pandas").Series(cells, index) if find_spec("pandas") else cells
         case {"custom": _}:
             return None
         case dict():

@@ -19,7 +19,7 @@ from .._sdmvc import SDMVCClustering, get_model, set_model
 from .._start import Leaves, Tree
 from .._version import __version__
 from .archive import read_archive, write_archive
-from .encoding import decode, encode
+from .encoding import decode, encode, encode_label
 from .migrations import current_version, migrate
 from .views import Refusal, describe_view, restore_view
 
@@ -63,7 +63,7 @@ def save(model: SDMVCClustering, path: str | os.PathLike[str] | BinaryIO) -> Non
         "attributes": {name: getattr(model, name) for name in _ATTRIBUTES},
         "feature_names": list(getattr(model, "feature_names_in_", [])),
         "output": getattr(model, "_sklearn_output_config", {}).get("transform"),
-        "cluster_names": list(map(encode, model.cluster_names_)),
+        "cluster_names": list(map(encode_label, model.cluster_names_)),
         "groups": fitted.groups and list(fitted.groups.values()),
         "views": [describe_view(view) for view in fitted.views],
         "vote": vars(fitted.vote),
