@@ -48,6 +48,13 @@ def quick(n_clusters=3, **params):
     return SDMVCClustering(n_clusters, **{"device": "cpu"} | short | params)
 
 
+def product_vote(q, prior):
+    """The root of the product of the views' assignments, with the ``prior`` counted once."""
+    voters = np.sum(~np.isnan(q[:, :, :1]), axis=1)
+    product = (prior * np.nanprod(q / prior, axis=1)) ** (1 / voters)
+    return product / product.sum(axis=1, keepdims=True)
+
+
 def dropout_autoencoder(input_shape, embedding_dim):
     [width] = input_shape
     hidden = [nn.Linear(width, 32), nn.BatchNorm1d(32), nn.ReLU(), nn.Dropout(0.1)]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from toy import blobs, quick, with_gaps
+from toy import blobs, product_vote, quick, with_gaps
 
 from skmvc import Views
 from skmvc.metrics import clustering_accuracy
@@ -26,13 +26,20 @@ def test_every_method_marks_or_skips_missing_views(model, data):
     q = model.predict_proba_views(gaps)
     assert_array_equal(np.isnan(q).all(axis=2), ~PRESENT)
     assert_allclose(q[PRESENT], model.predict_proba_views(data[0])[PRESENT])
-    assert_allclose(model.predict_proba(gaps), np.nanmean(q, axis=1))
+    prior = model.predict_proba_views(data[0]).mean(axis=(0, 1))
+    assert_allclose(model.predict_proba(gaps), product_vote(q, prior), rtol=1e-5)
     assert_array_equal(model.predict_views(gaps) == -1, ~PRESENT)
     assert_array_equal(np.isnan(model.view_agreement(gaps)), ~PRESENT)
     assert_array_equal(model.transform_views(gaps).mask, PRESENT)
     expected = model.predict_proba(gaps) @ model.cluster_centers_
     assert_allclose(model.transform(gaps)[::4, :10], expected[::4, :10])
     assert model.score(gaps) == pytest.approx(model.score(data[0]), abs=0.1)
+
+
+def test_after_the_kmeans_start_the_vote_is_the_plain_mean(data):
+    gaps = with_gaps(data[0], PRESENT)
+    model = quick(init="k-means", pretrain_epochs=3).fit(gaps)
+    assert_allclose(model.predict_proba(gaps), np.nanmean(model.predict_proba_views(gaps), axis=1))
 
 
 def test_any_one_view_is_enough_to_predict(model, data):

@@ -63,7 +63,12 @@ def test_every_kind_of_view_comes_back(data, tmp_path):
     [
         {"views": {"a": slice("rna0", "rna5"), "b": ["protein0", "protein1"]}},
         {"views": [make_column_selector("rna"), np.arange(12, 19)], "scale": ("unit", None)},
-        {"init": pd.Series(list("abc") * 50), "random_state": np.random.RandomState(0)},
+        {"init": list("abc") * 50, "random_state": np.random.RandomState(0)},
+        {"init": pd.Series(list("abc") * 50, [f"cell{i}" for i in range(150)])[::-1]},
+        {
+            "views": {"a": range(12), "b": range(12, 19)},
+            "view_weights": pd.Series({"b": 3, "a": 1}),
+        },
     ],
 )
 def test_parameters_come_back(data, tmp_path, params):
@@ -182,7 +187,7 @@ def test_a_wrong_factory_is_refused_even_if_the_weights_fit(data, tmp_path):
 def test_without_a_fingerprint_the_factorys_name_is_compared(data, tmp_path):
     model = quick(autoencoder=dropout_autoencoder).fit(data[0])
     save(model, tmp_path / "model")
-    edit(tmp_path / "model", lambda h: [view.pop("fingerprint") for view in h["views"]])
+    edit(tmp_path / "model", lambda h: [view.update(fingerprint=None) for view in h["views"]])
     assert_same_results(model, load(tmp_path / "model", autoencoder=dropout_autoencoder), data[0])
     with pytest.warns(UserWarning, match="dropout_autoencoder.*cannot be checked"):
         load(tmp_path / "model", autoencoder=lambda *sizes: dropout_autoencoder(*sizes))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from toy import blobs, quick
 
-from skmvc._model import Model, fitting
+from skmvc._model import fitting
 
 
 def test_restarts_keep_the_best_score(monkeypatch):
@@ -18,6 +18,6 @@ def test_restarts_keep_the_best_score(monkeypatch):
     monkeypatch.setattr(fitting, "_train", train_and_rescore)
     views, _ = blobs(spread=3)
     model = quick(5, n_init=4).fit(views)
-    kept = [np.array_equal(Model(run.views, None).centers, model.cluster_centers_) for run in runs]
+    kept = [np.array_equal(run.model.centers, model.cluster_centers_) for run in runs]
     assert kept == [False, True, False, False]
     assert runs[1].score == pytest.approx(model.score(views), abs=1e-3)

@@ -12,7 +12,8 @@ from skmvc._settings import Settings
 
 
 def test_adam_adds_epsilon_before_the_bias_correction():
-    settings = Settings.resolve(SDMVCClustering.from_paper(2, device="cpu").get_params(), 9, ["a"])
+    params = SDMVCClustering.from_paper(2, device="cpu").get_params()
+    settings = Settings.resolve(params, 9, ["a"], "k-means")
     assert settings.precision == "float32"
     weight = torch.zeros(4, dtype=torch.float64)
     optimizer = make_optimizer([weight], settings)

@@ -10,6 +10,7 @@ from toy import DEVICES, blobs, quick
 
 from skmvc import Views
 from skmvc._data import unwrap
+from skmvc._features import Plain
 from skmvc._model.problem import prepare
 from skmvc._neural import ViewNetwork, batches
 from skmvc._neural.stacked import StackedStep
@@ -23,8 +24,8 @@ def ingredients(device, hidden, pretraining, noise=0, **params):
     rng = np.random.default_rng(0)
     views = Views(blobs(widths=(12, 7, 3))[0], mask=np.arange(450).reshape(150, 3) % 7 > 0)
     estimator = quick(noise=noise, batch_size=32, device=device, precision="float32", **params)
-    settings = Settings.resolve(estimator.get_params(), len(views), views.names)
-    data = prepare(unwrap(views), 3, settings, rng).data
+    settings = Settings.resolve(estimator.get_params(), len(views), views.names, "consensus")
+    data = prepare(unwrap(views), [Plain] * 3, 3, np.full(150, -1), settings, rng).data
     generator = torch.Generator().manual_seed(0)
     networks = [
         ViewNetwork("", DenseAutoencoder(hidden), s, (3, 4), generator) for s in data.shapes

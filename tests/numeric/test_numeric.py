@@ -1,15 +1,25 @@
 """The numerical routines against scikit-learn's, and against naive versions."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 import torch
-from scipy import sparse
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.cluster import KMeans
 from sklearn.neighbors import NearestNeighbors
 from toy import DEVICES, blobs
 
-from skmvc._numeric import Summary, kmeans, matching_order, nearest_neighbors, spectral_embedding
-from skmvc._numeric.probes import held_out_scores
+from skmvc._numeric import (
+    Probe,
+    Summary,
+    average_linkage,
+    kmeans,
+    matching_order,
+    merge,
+    nearest_neighbors,
+)
+from skmvc._numeric.probes import _SHRINKAGE, _VARIANCE_FLOOR
 from skmvc.metrics import clustering_accuracy
 
 
@@ -30,19 +40,66 @@ def test_cluster_numbers_are_matched():
     assert matching_order(torch.tensor([2, 2, 0, 0, 1, 0]), reference, 3).tolist() == [2, 0, 1]
 
 
-def test_the_spectral_embedding_finds_every_component():
-    rng = np.random.default_rng(0)
-    graph = sparse.csr_array(sparse.block_diag([rng.random((30, 30)) < 0.2 for _ in range(20)]))
-    embedding = spectral_embedding((graph + graph.T).astype(float), 20, rng)
-    embedding /= np.linalg.norm(embedding, axis=1, keepdims=True)
-    same = np.kron(np.eye(20), np.ones((30, 30)))
-    np.testing.assert_allclose(embedding @ embedding.T, same, atol=0.01)
+def naive_lda(x, labels, rows, at):
+    """Log-likelihoods of ``at``, fitted to ``rows``, with the ridge and divisor of all."""
+
+    def scatter(x, labels):
+        means = np.array([x[labels == c].mean(axis=0) for c in range(labels.max() + 1)])
+        return means, (x - means[labels]).T @ (x - means[labels])
+
+    spread = scatter(x, labels)[1].diagonal().mean() / len(x)
+    ridge = _SHRINKAGE * spread + _VARIANCE_FLOOR * x.var(axis=0).mean()
+    means, within = scatter(x[rows], labels[rows])
+    precision = np.linalg.inv((1 - _SHRINKAGE) * within / len(x) + ridge * np.eye(x.shape[1]))
+    return -np.einsum("nki,ij,nkj->nk", at[:, None] - means, precision, at[:, None] - means) / 2
 
 
-def test_held_out_scores_equal_refitting_without_the_sample():
-    [x], labels = blobs((60, 60, 60), widths=[5], spread=2)
-    view = Summary(x, np.ones(180, dtype=bool))
-    scores = held_out_scores(view, labels, 3)
-    for i in range(10):
-        refitted = held_out_scores(view, np.where(np.arange(180) == i, -1, labels), 3)
-        np.testing.assert_allclose(scores[i], refitted[i], rtol=0.015)
+@pytest.fixture(scope="module")
+def probed():
+    """A probe on a view with correlated columns, which every fifth sample lacks."""
+    [x], labels = blobs((40, 15, 5), widths=[8], spread=1.5)
+    present = np.arange(60) % 5 > 0
+    x = x[present] @ np.random.default_rng(0).normal(size=(8, 8)) + 3
+    return Probe(Summary(x, present)), x, labels, present
+
+
+def test_a_probe_is_shrinkage_lda(probed):
+    probe, x, labels, present = probed
+    linear = probe.linear_map(labels, 3)
+    found, expected = x @ linear[:-1] + linear[-1], naive_lda(x, labels[present], slice(None), x)
+    assert_allclose(found - found[:, :1], expected - expected[:, :1], atol=1e-4)
+
+
+def test_held_out_scores_equal_refitting_without_the_sample(probed):
+    probe, x, labels, present = probed
+    scores, rows = probe.held_out_scores(labels, 3), np.arange(len(x))
+    refitted = np.vstack([naive_lda(x, labels[present], rows != i, x[[i]]) for i in rows])
+    assert_allclose(scores[present], refitted, rtol=1e-3)
+    assert not scores[~present].any()
+
+
+def random_links(n):
+    links = np.random.default_rng(0).random((n, n)) ** 4
+    return links + links.T
+
+
+def test_average_linkage_equals_summing_the_links_afresh():
+    links, groups = random_links(12), [[i] for i in range(12)]
+    merges = merge(links, average_linkage)
+
+    def affinity(pair):
+        a, b = pair
+        return links[np.ix_(a, b)].sum() * links.sum() / (links[a].sum() * links[b].sum())
+
+    for found in merges.affinities:
+        a, b = max(combinations(groups, 2), key=affinity)
+        assert found == pytest.approx(affinity((a, b)))
+        groups = sorted([sorted(a + b), *(g for g in groups if g not in (a, b))])
+        cut = merges.cut(len(groups))
+        assert [np.flatnonzero(cut == c).tolist() for c in range(len(groups))] == groups
+
+
+def test_groups_with_different_tags_merge_last():
+    links, tags = random_links(12), np.arange(12) % 3
+    assert clustering_accuracy(tags, merge(links, average_linkage).cut(3)) < 1
+    assert_array_equal(merge(links, average_linkage, tags).cut(3), tags)
