@@ -110,8 +110,10 @@ def is_gap(cell: Any) -> bool:
 
 def spell(cell: Any) -> str:
     """One spelling for each value, since readers and gaps turn 1 into 1.0 or "1"."""
-    if isinstance(cell, np.datetime64 | dt.date):
-        return str(cell).replace("T", " ", cell == cell).partition(" 00:00:00")[0].strip()
+    if isinstance(cell, np.datetime64):
+        cell = cell.astype("M8[us]").item() or "NaT"
+    if isinstance(cell, dt.date):
+        return str(cell).partition(" 00:00:00")[0]
     text = (cell.decode() if isinstance(cell, bytes) else str(cell)).strip()
     if isinstance(cell, Integral):
         return text

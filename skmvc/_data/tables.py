@@ -25,6 +25,8 @@ def is_table(view: View) -> bool:
 
 def read_new_table(view: View, samples: Samples) -> View:
     """Find each column's type, and leave out the ids."""
+    if view.types:  # it has been read already, and its dates are days by now
+        return view
     check_header(view)
     if is_series(view.data) and getattr(view.data, "name", None):
         view = replace(view, columns=(str(view.data.name),))
@@ -62,6 +64,8 @@ def read_new_table(view: View, samples: Samples) -> View:
 
 def read_known_table(view: View, types: tuple[str, ...] | None) -> View:
     """Read each column as the type it had in a fit; with no ``types``, as numbers."""
+    if types and view.types == types:
+        return view
     matrix = _as_matrix(view.data) if types is None else None
     if matrix is not None:
         return replace(view, data=matrix)

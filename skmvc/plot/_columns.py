@@ -60,12 +60,10 @@ def read_column(argument: str, given: Any, X: Any, samples: Samples) -> Column:
     name = "" if name is None else str(name)
     dtype = getattr(given, "dtype", None)
     is_date = getattr(dtype, "kind", "") == "M" or str(dtype).startswith("Date")
-    if is_date:
-        given = given.astype(str) if hasattr(given, "astype") else list(map(str, given))
     cells = align_labels(argument, given, samples).tolist()
     known = {cell for cell in cells if cell is not None}
     if known and is_date:
-        times = ["NaT" if cell in (None, "None") else str(cell)[:_TIMESTAMP] for cell in cells]
+        times = ["NaT" if cell is None else str(cell)[:_TIMESTAMP] for cell in cells]
         return Column(name, date2num(np.array(times, "datetime64[s]")), is_date=True)
     is_coded = len(known) <= _MAX_CODES and all(isinstance(cell, int) for cell in known)
     if str(dtype) == "category" or is_coded or not all(isinstance(cell, Real) for cell in known):
