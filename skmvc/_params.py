@@ -153,7 +153,13 @@ def checked_weights(value: Any, names: list[str]) -> np.ndarray | None:
     if isinstance(value, str):
         return None
     if hasattr(value, "keys") and (isinstance(value, Mapping) or value.index.dtype.kind == "O"):
-        value = dict.fromkeys(names, 1) | {str(name): weight for name, weight in value.items()}
+        named = {str(name): weight for name, weight in value.items()}
+        if unknown := [name for name in named if name not in names]:
+            raise ValueError(
+                f"view_weights names {unknown}, but the views are {names}. Use those names, or "
+                "give a list in their order."
+            )
+        value = dict.fromkeys(names, 1) | named
     else:
         value = np.asarray(value, dtype=object).tolist()
     weights = per_view("view_weights", value, names)
@@ -161,7 +167,7 @@ def checked_weights(value: Any, names: list[str]) -> np.ndarray | None:
         _check("view_weights", weight, [_NON_NEGATIVE])
     if not any(weights):
         raise ValueError("view_weights are all 0. Give at least one view a positive weight.")
-    return np.array(weights, dtype=float)
+    return np.array(weights, dtype=float) / max(weights)  # only ratios count, and float32 is narrow
 
 
 def _check(name: str, value: Any, rules: list[_Rule]) -> None:

@@ -312,7 +312,7 @@ class SDMVCClustering(
         fitted = {
             "labels_": fit.labels,
             "n_clusters_": model.n_clusters,
-            "cluster_names_": np.array(known.names(model.n_clusters), dtype=object),
+            "cluster_names_": np.fromiter(known.names(model.n_clusters), dtype=object),
             "view_kinds_": [view.plan.projector.kind.name for view in model.views],
             "view_labels_": fit.view_labels,
             "init_labels_": fit.first_labels,

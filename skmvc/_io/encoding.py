@@ -39,7 +39,7 @@ def encode(value: Any) -> Any:
             return {"series": [list(map(encode_label, part)) for part in (cells, cells.index)]}
         case _ if np.ndim(value):
             array = np.asarray(value)
-            return array if array.dtype.kind in "biuf" else array.tolist()
+            return array if array.dtype.kind in "biuf" else list(map(encode_label, array))
     return value
 
 

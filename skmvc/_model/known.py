@@ -1,6 +1,8 @@
 """Labels that the user gives, in ``known_labels`` or ``init``, as cluster numbers."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -29,8 +31,10 @@ class Known:
             if name == "init":
                 error.add_note("Cross-validation cuts fit(X, known_labels=...), but not init.")
             raise
+        if not all(isinstance(label, Hashable) for label in labels):
+            raise ValueError(f"{name} holds lists or arrays. Give each sample one number or text.")
         distinct = set(labels).difference(_UNKNOWN)
-        classes = sorted(distinct, key=lambda label: (isinstance(label, str), label))
+        classes = sorted(distinct, key=lambda c: (0, c) if isinstance(c, Real) else (1, str(c)))
         position = {label: code for code, label in enumerate(classes)}
         codes = np.array([position.get(label, -1) for label in labels])
         is_whole = name == "init" and codes.min() >= 0

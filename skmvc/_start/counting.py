@@ -82,6 +82,6 @@ def _modularity(space: Neighborhoods, found: Polished) -> float:
     k = max(found.labels.max(), found.guesses.max()) + 1
     links = links_between(space.pooled, found.labels, k)
     if space.is_shared and len(space.probes) > 1:
-        links += confusions(found.guesses, space.weights, k)
+        links = links + confusions(found.guesses, space.weights, k)
     shares = links / max(links.sum(), 1)
     return float(np.trace(shares) - _RESOLUTION * np.sum(shares.sum(axis=1) ** 2))
