@@ -4,6 +4,7 @@ import io
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
@@ -12,7 +13,7 @@ from scipy import sparse
 from torch import nn
 from toy import blobs, counts, dropout_autoencoder, images, quick, with_gaps
 
-from skmvc import SDMVCClustering, load, save
+from skmvc import SDMVCClustering, Views, load, save
 from skmvc.autoencoders import ConvAutoencoder, DenseAutoencoder
 from skmvc.metrics import clustering_accuracy
 
@@ -22,6 +23,8 @@ VIEWS, LABELS = blobs((30, 30, 30))
 GAPS = with_gaps(VIEWS, np.arange(180).reshape(90, 2) % 7 > 0)
 PICTURES = [VIEWS[0], images(LABELS, (9, 9))]
 NOISE = np.random.default_rng(1).normal(size=(90, 5))
+BATCH = np.arange(90) % 2
+TABLE = pd.DataFrame({"site": np.array(list("abc"))[LABELS], "age": VIEWS[1][:, 0]})
 UNEQUAL = [DenseAutoencoder((16,)), DenseAutoencoder((8,))]  # so that they cannot be stacked
 FROM_KMEANS = {"init": "k-means", "pretrain_epochs": 3}
 CASES = {
@@ -39,6 +42,12 @@ CASES = {
     "sparse, unprojected": ([VIEWS[0], sparse.csr_array(counts(LABELS))], {"projection_dim": None}),
     "subsample": (VIEWS, {"max_samples": 60}),
     "restarts": (VIEWS, {"n_init": 2}),
+    "automatic": (GAPS, {"n_clusters": "auto"}),
+    "known labels": (VIEWS, {"known_labels": np.where(np.arange(90) < 9, LABELS, -1)}),
+    "view weights": ([*GAPS, NOISE], {"view_weights": [3, 1, 0]}),
+    "batches": (Views([view + BATCH[:, None] for view in VIEWS], batch=BATCH), {}),
+    "table": ([VIEWS[0], TABLE], {}),
+    "scouting": (blobs((80, 80, 40))[0], {"max_samples": 150}),
 }
 # Found by name, so that a new method is covered as soon as it exists.
 METHODS = [
@@ -52,23 +61,28 @@ def estimator(device, **params):
     return quick(device=device, **{"update_interval": 10, "precision": "float32"} | params)
 
 
+def fitted(device, X, known_labels=None, **params):
+    return estimator(device, **params).fit(X, known_labels=known_labels)
+
+
 def results(model, X):
     found = {name: getattr(model, name)(X) for name in METHODS}
+    found["labels_at"] = model.labels_at(model.n_clusters_ + 1, X)
     embedded = found["transform_views"]
     return found | {"transform_views": [embedded.view(name) for name in embedded.names]}
 
 
 def assert_same_results(found, expected):
-    for name in METHODS:
+    for name in expected:
         assert_allclose(found[name], expected[name], atol=1e-4, err_msg=name)
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_the_gpu_gives_the_cpus_results(case):
     X, params = CASES[case]
-    cpu = estimator("cpu", **params).fit(X)
+    cpu = fitted("cpu", X, **params)
     with pretend_gpu() as fitting:
-        gpu = estimator("cuda", **params).fit(X)
+        gpu = fitted("cuda", X, **params)
     with pretend_gpu() as predicting:
         found = results(gpu, X)
     assert "_fused_adam_" in fitting.calls

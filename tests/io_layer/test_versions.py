@@ -52,6 +52,15 @@ def test_version_1_files_give_the_same_results(case, rows, tmp_path):
         assert_array_equal(model.predict(X), model.labels_)
 
 
+def test_a_version_1_model_says_to_fit_again_for_its_hierarchy():
+    model = load(KEPT / "version1_frames.skmvc")
+    with pytest.raises(ValueError, match="Fit it again"):
+        model.labels_at(2)
+    with pytest.raises(AttributeError, match="Fit it again"):
+        _ = model.linkage_
+    assert model.cluster_names_.tolist() == [None] * model.n_clusters_ == [None] * model.n_clusters
+
+
 def test_a_view_that_was_left_out_stays_out():
     model = load(KEPT / "version1_frames.skmvc")
     assert model.view_importances_[model.view_names_.index("noise")] == 0
