@@ -1,9 +1,11 @@
 """
-Choosing the number of clusters
-===============================
+A search without labels
+=======================
 
-``score`` needs no labels, so a grid search can choose ``n_clusters``. Pass a :class:`~skmvc.Views`,
-which scikit-learn splits by sample. The data is five of the ten handwritten digits.
+``score`` needs no labels, so a grid search can compare settings. Here it compares numbers of
+clusters, as a second opinion on ``n_clusters="auto"``, which takes one fit. Pass a
+:class:`~skmvc.Views`, which scikit-learn splits by sample. The data is five of the ten handwritten
+digits.
 """
 
 import matplotlib.pyplot as plt
@@ -22,7 +24,8 @@ search = GridSearchCV(
     {"n_clusters": tried},
     cv=ShuffleSplit(1, test_size=0.4, random_state=0),
 ).fit(views)
-print(search.best_params_)
+print("The search chooses", search.best_params_["n_clusters"])
+print('"auto" chooses', SDMVCClustering("auto", random_state=0).fit(views).n_clusters_)
 
 ScoreDisplay(tried, search.cv_results_["mean_test_score"]).plot()
 plt.show()

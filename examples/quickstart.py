@@ -3,7 +3,7 @@ Quick start
 ===========
 
 Cluster handwritten digits from three views, and compare with k-means on the views side by side.
-The true digits only score the results.
+The data chooses the number of clusters, and the true digits only score the results.
 """
 
 import numpy as np
@@ -17,8 +17,10 @@ from skmvc.metrics import clustering_accuracy
 views, digits = load_digit_views()
 print(views)
 
-model = SDMVCClustering(n_clusters=10, random_state=0)
-labels = model.fit_predict(views)
+model = SDMVCClustering(n_clusters="auto", random_state=0)
+model.fit(views)
+print(f"Clusters found: {model.n_clusters_}")
+labels = model.labels_at(10)  # any other level of the hierarchy needs no new fit
 
 joined = np.hstack([views.view(name).reshape(len(views), -1) for name in views.names])
 baseline = KMeans(10, n_init=10, random_state=0).fit_predict(StandardScaler().fit_transform(joined))
