@@ -1,10 +1,15 @@
 """Views prepared for the peers, as their users would prepare them."""
 
+import warnings
+
 import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import StandardScaler
+
+from skmvc import SDMVCClustering, Views
+from skmvc._sdmvc import read_input
 
 # The customary values of single-cell pipelines.
 COMPONENTS = 30
@@ -30,15 +35,10 @@ def prepare_field(views):
 
 def own_features(views):
     """The features that skmvc's start clusters, one array for each view, at equal variance."""
-    from skmvc._preparation import prepare as prepare_problem
-
-    from skmvc import SDMVCClustering, Views
-    from skmvc._params import Settings
-
-    views = Views(views)
-    settings = Settings.resolve(SDMVCClustering().get_params(), len(views), views.names)
-    problem = prepare_problem(views, settings, np.random.default_rng(0))
-    return [_unit_variance(summary.rounded.x) for summary in problem.summaries]
+    model = SDMVCClustering(1, max_iter=1, update_interval=1, tol=1, random_state=0)
+    with warnings.catch_warnings(action="ignore"):
+        fitted, samples = read_input(model.fit(Views(views)), Views(views))
+    return [_unit_variance(summary.normalized.padded()) for summary in fitted.summarize(samples)]
 
 
 def _rna(counts):

@@ -91,7 +91,7 @@ class Plain:
 
     def width(self, shape: tuple[int, ...]) -> int | None:
         width = math.prod(shape)
-        bounds = [] if self.bounds is None else self.bounds
+        bounds: Any = [] if self.bounds is None else self.bounds
         arrays = [self.weights, self.rooted, self.sentinels, *bounds]
         return width if all(a is None or a.shape == (width,) for a in arrays) else None
 
@@ -99,7 +99,7 @@ class Plain:
 class NonNegative(Plain):
     """Amounts and histograms, which vary more where they are large: square roots, standardised."""
 
-    name = "nonnegative"
+    name: ClassVar[str | None] = "nonnegative"
 
     @staticmethod
     def choose_roots(x: Any) -> np.ndarray | None:
@@ -112,7 +112,7 @@ class Embedding(Plain):
     Standardising would bury the first among the last, so each is divided by the root of its spread.
     """
 
-    name = "embedding"
+    name: ClassVar[str | None] = "embedding"
 
     @staticmethod
     def weigh(spread: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from sklearn.isotonic import isotonic_regression
 
 from .._data import View, stack_rows
 from .counts import Counts
@@ -42,7 +43,8 @@ _DEPTH_SPREAD = 0.2  # of log depth: sequencing varies by more, and the size of 
 _MIN_ASSAY_WIDTH, _MIN_ASSAY_VALUE = 100, 20
 
 _MIN_EMBEDDING_WIDTH = 8  # fewer columns may fall in order by chance
-_FALLING = 0.95  # the rank correlation of spread with position
+_FALLING = 0.95  # the share of the variation in spread that a falling curve explains
+_IN_ORDER = 0.7  # their rank correlation, which is lower, as the last components are nearly equal
 _MAX_SPREAD_RATIO = 100  # columns further apart than this are in different units
 
 
@@ -154,9 +156,12 @@ def _recognize_dense_counts(x: np.ndarray) -> Guess:
 def _are_components(x: np.ndarray) -> bool:
     """Whether the columns are centred, and fall gently in spread, as a PCA's do."""
     mean, spread = column_moments(x)
+    if len(spread) < _MIN_EMBEDDING_WIDTH or not spread.all():
+        return False
+    logs = np.log(spread)
     return bool(
-        len(spread) >= _MIN_EMBEDDING_WIDTH
-        and np.corrcoef(np.argsort(-spread), np.arange(len(spread)))[0, 1] > _FALLING
+        np.corrcoef(np.argsort(-spread), np.arange(len(spread)))[0, 1] > _IN_ORDER
+        and np.var(logs - isotonic_regression(logs, increasing=False)) < (1 - _FALLING) * logs.var()
         and np.median(np.abs(mean) / spread) < 1
         and np.quantile(spread, 0.9) < _MAX_SPREAD_RATIO * np.quantile(spread, 0.1)
     )

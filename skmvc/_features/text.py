@@ -57,4 +57,4 @@ class Peaks(Text):
     A deeper cell lies nearer the mean direction whatever its type, so the projection omits that.
     """
 
-    name = "peaks"
+    name: ClassVar[str | None] = "peaks"
