@@ -1,26 +1,23 @@
 """Speed and memory, each against a baseline timed in the same run. Run nothing beside it."""
 
 import argparse
-import multiprocessing
 import os
-import re
-import tempfile
-import threading
-import time
-from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 import torch
 from harness import Log, load, timed, write_table
+from large import memory_mapped, sparse_counts, wide_sparse
 from plain import plain_step
-from scipy import sparse
-from sklearn.cluster import MiniBatchKMeans
+from sklearn.cluster import SpectralClustering
 from sklearn.datasets import make_blobs
+from sklearn.decomposition import PCA
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from skmvc import SDMVCClustering, Views
 from skmvc._data import unwrap
+from skmvc._model.kinds import choose_kinds
 from skmvc._model.problem import prepare
 from skmvc._neural import ViewNetwork, centers_shape
 from skmvc._neural.step import run_steps
@@ -60,16 +57,18 @@ def milliseconds(functions, device, repeats=5):
 
 def step_times(name, estimator, n_batches):
     views, rng = Views(data(name)[0]), np.random.default_rng(0)
-    settings = Settings.resolve(estimator.get_params(), len(views), views.names)
+    settings = Settings.resolve(estimator.get_params(), len(views), views.names, estimator.init)
     device, shape = settings.device, centers_shape(estimator.n_clusters, settings.embedding_dim)
-    problem = prepare(unwrap(views), estimator.n_clusters, settings, rng)
+    kinds, unknown = choose_kinds(unwrap(views), settings.scale)[0], np.full(len(views), -1)
+    problem = prepare(unwrap(views), kinds, estimator.n_clusters, unknown, settings, rng)
+    noise = settings.noise_for(problem.data.shapes)
     networks = [ViewNetwork("", p.factory, p.scaler.shape, shape, None) for p in problem.plans]
     for network in networks:
         network.to(device).centers.data.normal_()
     target = torch.rand(len(views), shape[0], device=device).mul(8).softmax(dim=1)
     ours = make_step(networks, problem.data, target, settings, rng)
     factories, inputs = [network.factory for network in networks], problem.data.resident
-    plain = plain_step(factories, inputs, target, shape[1], settings.noise, settings.gamma)
+    plain = plain_step(factories, inputs, target, shape[1], noise, settings.gamma)
     batches = problem.data.batches(n_batches, settings.batch_size, rng)
     a = torch.rand(2048, 2048, device=device)
     calls = [lambda: run_steps(ours, batches), lambda: list(map(plain, batches)), lambda: a @ a]
@@ -111,63 +110,20 @@ def estimator_checks(device):
     return {"seconds": timed(check_estimator, SDMVCClustering(device=device))[1]}
 
 
-def fit_and_watch(source, k, device):
-    """Fit in this process, which is fresh, while sampling the memory that it owns."""
-    views = [np.load(v, mmap_mode="r") if isinstance(v, Path) else v for v in source]
-    peak = [0]
+def usual_pipeline(views, k):
+    parts = [StandardScaler().fit_transform(view.astype(np.float64)) for view in views]
+    joined = np.hstack([PCA(min(30, x.shape[1]), random_state=0).fit_transform(x) for x in parts])
+    options = {"affinity": "nearest_neighbors", "n_neighbors": 15, "eigen_solver": "lobpcg"}
+    return SpectralClustering(k, random_state=0, **options).fit_predict(joined)
 
-    def watch():
-        while True:
-            owned = re.search(r"RssAnon:\s+(\d+)", Path("/proc/self/status").read_text())
-            peak[0] = max(peak[0], int(owned[1]))
-            time.sleep(0.02)
 
-    threading.Thread(target=watch, daemon=True).start()
+def time_to_an_answer(name, device):
+    views, classes = load(name, 0)
+    k, arrays = len(np.unique(classes)), list(views.values() if isinstance(views, dict) else views)
     model = SDMVCClustering(k, device=device, random_state=0)
-    return *timed(model.fit_predict, Views(views)), peak[0] * 1024 / 1e9
-
-
-def in_fresh_process(*args):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(fit_and_watch, *args).result()
-
-
-def memory_mapped(device, n=100_000, widths=(512, 384), k=20):
-    """Well-separated Gaussian clusters, the first with only 0.5% of the rows (or fewer)."""
-    rng = np.random.default_rng(0)
-    small = min(0.005, 1 / k)
-    labels = rng.choice(k, n, p=[small, *[(1 - small) / (k - 1)] * (k - 1)])
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, f"{v}.npy") for v in range(len(widths))]
-        for path, width in zip(paths, widths, strict=True):
-            centers = rng.standard_normal((k, width), dtype=np.float32) / 2
-            view = np.lib.format.open_memmap(path, "w+", np.float32, (n, width))
-            for start in range(0, n, 5000):
-                means = centers[labels[start : start + 5000]]
-                view[start : start + 5000] = means + rng.standard_normal(means.shape, np.float32)
-            view.flush()
-        found, seconds, memory = in_fresh_process(paths, k, device)
-        joined = np.hstack([np.load(path, mmap_mode="r") for path in paths])
-    theirs, baseline = timed(MiniBatchKMeans(k, random_state=0).fit_predict, joined)
-    rare, cluster = labels == 0, found == np.bincount(found[labels == 0]).argmax()
-    return {
-        "seconds": seconds,
-        "GB": memory,
-        "ACC": clustering_accuracy(labels, found),
-        "overlap with the rare cluster": np.sum(rare & cluster) / np.sum(rare | cluster),
-        "MiniBatchKMeans seconds": baseline,
-        "MiniBatchKMeans ACC": clustering_accuracy(labels, theirs),
-        "times its time": seconds / baseline,
-    }
-
-
-def wide_sparse(device):
-    rng = np.random.default_rng(0)
-    labels = np.arange(270) % 5
-    rates = 2000 * rng.dirichlet(np.full(95_000, 0.02), size=5)
-    view = sparse.vstack([sparse.csr_array(rng.poisson(rates[[label]])) for label in labels])
-    found, seconds, memory = in_fresh_process([view], 5, device)
-    return {"seconds": seconds, "GB": memory, "ACC": clustering_accuracy(labels, found)}
+    calls = [lambda: model.fit(views), lambda: usual_pipeline(arrays, k)]
+    ours, usual = milliseconds(calls, torch.device(device), repeats=1) / 1000
+    return {"seconds": ours, "usual pipeline's seconds": usual, "times its time": ours / usual}
 
 
 def against_the_cpu(device):
@@ -184,6 +140,8 @@ def against_the_cpu(device):
     return result
 
 
+MILLION = partial(memory_mapped, n=1_000_000, rare=0.0003)
+TIMED_SETS = ["abseq_bm", "multiome_pbmc", "motionsense", "scene15", "cora"]
 CASES = {
     "default step": default_step,
     "published dense step": published_dense_step,
@@ -191,10 +149,15 @@ CASES = {
     "predict": prediction,
     "270 by 95,000 sparse": wide_sparse,
     "100,000 rows": memory_mapped,
-    "1,000,000 rows": lambda device: memory_mapped(device, n=1_000_000),
+    "1,000,000 rows": MILLION,
 }
 ONLY_ON = {
     "cpu": {
+        **{name: partial(time_to_an_answer, name) for name in TIMED_SETS},
+        "1,000,000 rows, curved": partial(MILLION, curved=True),
+        "1,000,000 rows, automatic K": partial(MILLION, auto=True),
+        "1,000,000 sparse rows, 10 batches": sparse_counts,
+        "100,000 sparse rows, 10 batches": partial(sparse_counts, n=100_000, rare=0.005),
         "100,000 rows, 20 views": lambda device: memory_mapped(device, widths=(512, 384) * 10),
         "100,000 rows, 200 clusters": lambda device: memory_mapped(device, k=200),
         "100,000 rows, 8,960 features": lambda device: memory_mapped(device, widths=(5120, 3840)),
@@ -210,9 +173,11 @@ ONLY_ON = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=ONLY_ON, default="cpu")
-    device = parser.parse_args().device
+    parser.add_argument("--cases", nargs="*", help="by default, all")
+    args = parser.parse_args()
+    device = args.device
     log, cases = Log(f"performance_{device}"), CASES | ONLY_ON[device]
-    for case in cases:
+    for case in args.cases or cases:
         log.run(lambda case: cases[case](device), case=case)
     tabulate(device)
 
