@@ -17,7 +17,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._data import Samples, Views, accepts_sparse, check_trainable, read_for_fit, unwrap, wrap
-from ._model import Known, Model, Output, cluster_scores, fit_model, small_batches, view_scores
+from ._model import Known, Model, Output, fit_model, small_batches, view_scores
 from ._params import PAPER, check_params, check_sizes
 from ._runtime import inference_device
 from ._settings import Settings
@@ -358,7 +358,7 @@ class SDMVCClustering(
             return level[self._model.leaves]
         model, samples = read_input(self, X)
         device = inference_device(self.device)
-        return level[model.decide(samples, device, cluster_scores, model.leaf_scores)[1]]
+        return level[model.locate(samples, device)[1]]
 
     def predict(self, X: Any) -> np.ndarray:
         """Label samples by the vote of their views.

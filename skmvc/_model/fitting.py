@@ -19,7 +19,7 @@ from .cautions import cautions
 from .diagnostics import modularity, view_importances
 from .kinds import choose_kinds, without_empty_counts
 from .known import Known
-from .model import Model, cluster_scores, view_scores
+from .model import Model, view_scores
 from .problem import Problem, prepare
 from .progress import stage, with_progress
 from .prototypes import Prototypes
@@ -143,15 +143,15 @@ def _label_samples(
 ) -> Fit:
     """Empty clusters move last, unless the user's labels have fixed the numbers."""
     model, device = run.model.with_batches_of(samples), inference_device(settings.device)
-    found = model.decide(samples, device, cluster_scores, view_scores, model.leaf_scores)
+    found = model.locate(samples, device, view_scores)
     is_empty = (np.bincount(found[0], minlength=model.n_clusters) == 0) & (not keeps_numbers)
     order = np.argsort(is_empty, kind="stable")
     if is_empty.any():
         model = model.reordered(order)
-        found = model.decide(samples, device, cluster_scores, view_scores, model.leaf_scores)
+        found = model.locate(samples, device, view_scores)
     first_labels = np.full(len(samples), -1)
     first_labels[problem.rows] = np.argsort(order)[run.first_labels]
-    labels, view_labels, leaves = found
+    labels, leaves, view_labels = found
     return Fit(
         replace(model, leaves=leaves.astype(np.int32)), labels, view_labels, first_labels, run
     )

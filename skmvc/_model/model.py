@@ -131,9 +131,15 @@ class Model:
     def predict(self, samples: Samples, device: torch.device) -> np.ndarray:
         return self.decide(samples, device, cluster_scores)[0]
 
-    def leaf_scores(self, block: Block) -> np.ndarray:
-        """Decide these together with ``cluster_scores``, on which they depend."""
-        return self.hierarchy.leaves.scores(block.trained_summaries, block.labels)
+    def locate(self, samples: Samples, device: torch.device, *scores: Output) -> list[np.ndarray]:
+        """Each sample's cluster, its leaf of the tree, and the decision of any further scores."""
+        leaves = self.hierarchy.leaves
+
+        def within(block: Block) -> np.ndarray:
+            return leaves.scores_within(block.trained_summaries, block.labels)
+
+        labels, columns, *rest = self.decide(samples, device, cluster_scores, within, *scores)
+        return [labels, leaves.nth(labels, np.maximum(columns, 0)), *rest]
 
     @property
     def hierarchy(self) -> Tree:

@@ -43,6 +43,6 @@ def find_start(
     labels = np.empty(len(given), dtype=int)
     if len(landmarks) < len(labels):
         leaves = Leaves.fit(problem.landmark_summaries(), problem.weights, groups, found)
-        labels = leaves.clusters[leaves.scores(problem.summaries).argmax(axis=1)]
+        labels = leaves.clusters[leaves.likeliest(problem.summaries)]
     labels[landmarks] = found
     return Start(k, np.where(given < 0, labels, given), given, groups)

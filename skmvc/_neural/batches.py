@@ -55,9 +55,15 @@ class TrainingData:
         pairs = zip(self._sources, self._stand_ins, strict=True)
         return [self._load(source, stand_ins[rows.numpy()]) for source, stand_ins in pairs]
 
-    def batches(self, n_batches: int, size: int, rng: np.random.Generator) -> Tensor:
-        """Rows for ``take``, of shape (n_batches, size), from shuffled passes over the data."""
-        passes = [rng.permutation(len(self)) for _ in range(-(-n_batches * size // len(self)))]
+    def batches(
+        self, n_batches: int, size: int, rng: np.random.Generator, pool: np.ndarray | None = None
+    ) -> Tensor:
+        """Rows for ``take``, of shape (n_batches, size), from shuffled passes over the ``pool``.
+
+        By default that holds every row once.
+        """
+        pool = np.arange(len(self)) if pool is None else pool
+        passes = [rng.permutation(pool) for _ in range(-(-n_batches * size // len(pool)))]
         return self._index(np.concatenate(passes)[: n_batches * size].reshape(n_batches, size))
 
     def fixed_batches(self, size: int, rng: np.random.Generator) -> Tensor:

@@ -28,6 +28,8 @@ _CENTROID_RADIUS = 3.0
 # or are drifting from it, so each such share of moved labels adds ``init_weight`` once more.
 _STRAY = 0.02
 _MAX_LEAN = 4.0  # the first target then decides, and higher powers underflow
+# A cluster that most batches lack is not learnt in a few rounds, so its rows are drawn more often.
+_RARE_SHARE, _RARE_SHARE_OF_MEAN, _MAX_REPEATS = 0.01, 0.25, 20
 
 
 class Record(NamedTuple):
@@ -78,7 +80,7 @@ class Training:
         target = first.clone()
         step = make_step(self.networks, self.data, target, settings, self.rng)
         stop = _StopRule(settings, waits_for_gain=start is not None)
-        for iteration, batches in enumerate(self._rounds(), 1):
+        for iteration, batches in enumerate(self._rounds(start), 1):
             reconstruction = self._run(step, batches)
             now = self._assign(by_product=start is not None)
             record = _record(iteration, reconstruction, now, target, self.labels)
@@ -108,13 +110,14 @@ class Training:
     def _features(self, z: Tensor) -> Tensor:
         return global_features(z, self.weights, self.settings.rescale_embeddings)
 
-    def _rounds(self) -> Iterator[Tensor]:
+    def _rounds(self, start: np.ndarray | None) -> Iterator[Tensor]:
         """Each round's batches. The authors' code goes round the same ones in the same order."""
         length, size = self.settings.update_interval, self.settings.batch_size
         fixed = self.data.fixed_batches(size, self.rng) if self.settings.published else None
+        pool = None if start is None else _with_rare_rows_repeated(start)
         for done in range(0, self.settings.max_iter * length, length):
             if fixed is None:
-                yield self.data.batches(length, size, self.rng)
+                yield self.data.batches(length, size, self.rng, pool)
             else:
                 yield fixed[torch.arange(done, done + length, device=fixed.device) % len(fixed)]
 
@@ -167,6 +170,13 @@ class _StopRule:
         settled = record.iteration > 1 and record.label_change <= tol
         stalled = self.waits_for_gain and abs(self.support - before) < tol
         return settled or stalled or self.aligned_rounds >= self.settings.alignment_patience
+
+
+def _with_rare_rows_repeated(labels: np.ndarray) -> np.ndarray:
+    sizes = np.bincount(labels)
+    least = min(_RARE_SHARE * len(labels), np.mean(sizes) * _RARE_SHARE_OF_MEAN)
+    repeats = np.clip(least // np.maximum(sizes, 1), 1, _MAX_REPEATS).astype(int)
+    return np.repeat(np.arange(len(labels)), repeats[labels])
 
 
 def make_step(

@@ -40,16 +40,27 @@ class Leaves:
         ]
         return cls(clusters[kept], maps)
 
-    def scores(self, views: list[Summary], labels: np.ndarray | None = None) -> np.ndarray:
-        """Each row's log-likelihood in each leaf; -inf outside its cluster, if that is given."""
-        scores = np.zeros((len(views[0].present), len(self.clusters)), views[0].x.dtype)
-        for view, linear in zip(views, self.maps, strict=True):
-            linear = linear.astype(scores.dtype)
-            rows = slice(None) if view.present.all() else view.present
-            scores[rows] += view.x @ linear[:-1] + linear[-1]
-        if labels is not None:
-            scores[labels[:, None] != self.clusters] = -np.inf
+    def likeliest(self, views: list[Summary]) -> np.ndarray:
+        """Each row's leaf, among all."""
+        pairs = zip(map(_with_intercept, views), self.maps, strict=True)
+        return np.argmax(sum(x @ linear.astype(x.dtype) for x, linear in pairs), axis=1)
+
+    def scores_within(self, views: list[Summary], labels: np.ndarray) -> np.ndarray:
+        """Each row's log-likelihoods in the leaves of its cluster, and then -inf."""
+        widest = np.bincount(self.clusters).max()
+        scores = np.full((len(labels), widest), -np.inf, views[0].x.dtype)
+        padded = [_with_intercept(view) for view in views]
+        for cluster in np.unique(labels):
+            rows, leaves = np.flatnonzero(labels == cluster), self.clusters == cluster
+            maps = (linear[:, leaves].astype(scores.dtype) for linear in self.maps)
+            pairs = zip(padded, maps, strict=True)
+            scores[rows, : leaves.sum()] = sum(x[rows] @ linear for x, linear in pairs)
         return scores
+
+    def nth(self, labels: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The leaves that these columns of ``scores_within`` stand for."""
+        order = np.argsort(self.clusters, kind="stable")
+        return order[np.searchsorted(self.clusters[order], labels) + columns]
 
     def take(self, leaves: np.ndarray) -> Self:
         return type(self)(self.clusters[leaves], [linear[:, leaves] for linear in self.maps])
@@ -73,7 +84,8 @@ class Tree:
         cls, space: Neighborhoods, leaves: Leaves, views: list[Summary], labels: np.ndarray, k: int
     ) -> Self:
         """From the landmarks' ``views`` and final ``labels``."""
-        used, own = np.unique(leaves.scores(views, labels).argmax(axis=1), return_inverse=True)
+        placed = leaves.nth(labels, leaves.scores_within(views, labels).argmax(axis=1))
+        used, own = np.unique(placed, return_inverse=True)
         leaves = leaves.take(used).covering(k)
         links = np.pad(space.links(space.pooled, own), (0, len(leaves.clusters) - len(used)))
         return cls(leaves, merge(links, average_linkage, leaves.clusters))
@@ -106,6 +118,11 @@ class Tree:
         heirs = parts[np.unique(clusters, return_index=True)[1]]
         order = list(dict.fromkeys([*heirs, *range(k)]))
         return np.argsort(order)[parts]
+
+
+def _with_intercept(view: Summary) -> np.ndarray:
+    """The components and a 1, or all zeros where the view is missing and so has no say."""
+    return np.c_[view.padded(), view.present]
 
 
 def fine_groups(space: Neighborhoods, k: int, rng: np.random.Generator) -> np.ndarray:

@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline
 
 from .._data import Samples, sample_rows
 from .._features import blur
-from .._model import Model, cluster_scores
+from .._model import Model
 from .._numeric import one_cluster_pvalue
 from .._runtime import inference_device, seeded
 from .._sdmvc import SDMVCClustering, read_input
@@ -72,7 +72,7 @@ def cluster_significance(
         )
     rng, (fitted, samples) = seeded(random_state), read_input(model, X)
     tree, device = fitted.hierarchy, inference_device(model.device)
-    leaves = fitted.decide(samples, device, cluster_scores, fitted.leaf_scores)[1]
+    leaves = fitted.locate(samples, device)[1]
     rows = sample_rows(samples.mask, _ROWS, rng)
     x, strata = _side_by_side(fitted, samples[rows], rng)
 
