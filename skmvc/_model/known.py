@@ -9,6 +9,7 @@ import numpy as np
 
 from .._data import Samples, align_labels
 
+_MAX_SHARE_OF_CLASSES, _FEW_CLASSES = 0.5, 20  # as in scikit-learn's test of a target
 _UNKNOWN = None, -1, "-1", ""
 
 
@@ -42,6 +43,11 @@ class Known:
             raise ValueError(
                 f"{name} has {len(classes)} distinct labels, but n_clusters={n_clusters}. Change "
                 "n_clusters, or mark unknown labels with -1 or leave them missing."
+            )
+        if not n_clusters and len(classes) > max(_MAX_SHARE_OF_CLASSES * len(labels), _FEW_CLASSES):
+            raise ValueError(
+                f"{name} has {len(classes)} distinct labels for {len(labels)} samples, as "
+                "measurements or ids would. Pass classes, or give n_clusters."
             )
         return cls(classes, codes, "labels" if is_whole else "consensus")
 

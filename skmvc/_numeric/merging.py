@@ -67,14 +67,20 @@ def merge(links: np.ndarray, rule: Rule, tags: np.ndarray | None = None) -> Merg
 
     table, pairs = np.array([affinities(a) for a in range(n)]), []
     levels = []
+    best = table.max(axis=1)  # of each row, so that a step need not search the whole table
     for _ in range(n - 1):
-        a, b = sorted(divmod(int(table.argmax()), n))
+        first = int(best.argmax())
+        a, b = sorted((first, int(table[first].argmax())))
         pairs.append((a, b))
         levels.append(table[a, b] + _PENALTY * (0 <= tags[a] != tags[b] >= 0))
         inner[a] += inner[b] + 2 * links[a, b]
         volume[a] += volume[b]
         links[a] = links[:, a] = links[a] + links[b]
         tags[a], gone[b] = max(tags[a], tags[b]), True
+        stale = ~gone & ((table[:, a] == best) | (table[:, b] == best))
         table[a] = table[:, a] = affinities(a)
-        table[b] = table[:, b] = -np.inf
+        table[b] = table[:, b] = best[b] = -np.inf
+        stale[a] = True
+        best = np.maximum(best, table[a])
+        best[stale] = table[stale].max(axis=1)
     return Merges(np.array(pairs, dtype=int).reshape(-1, 2), np.array(levels))

@@ -7,23 +7,40 @@ import torch
 from scipy.linalg import eigh
 from sklearn.preprocessing import normalize
 
-from .._numeric import average_linkage, kmeans, merge, normalized_cut, relative_linkage
+from .._numeric import (
+    Summary,
+    average_linkage,
+    kmeans,
+    merge,
+    normalized_cut,
+    relative_linkage,
+    smooth,
+)
 from .known import diffuse, majority
 from .neighborhoods import Neighborhoods, small_groups
 
 _GROUPS_PER_CLUSTER = 3  # with fewer, the merging has no choice to make
 _RULES = average_linkage, normalized_cut, relative_linkage  # from even sizes to uneven ones
+_RESTARTED_CLUSTERS = 200  # with many clusters every run errs somewhere, and restarts gain little
 _COPIES = 4  # k-means takes no weights, so a group of the mean size stands this many times
 
 
 def propose(
     space: Neighborhoods, k: int, restarts: int, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
-    """Each graph's small groups, merged by each rule and clustered spectrally."""
+    """Each graph's small groups, merged by each rule and clustered spectrally; and k-means.
+
+    Graphs follow clusters of any shape and size. k-means, on rows that are smoothed over their
+    neighbours, does better where classes overlap and the tightest groups are mere scraps.
+    """
+    restarts = min(restarts, max(_RESTARTED_CLUSTERS // k, 1))
     for groups, links in _grouped(space, k, rng):
         for rule in _RULES:
             yield merge(links, rule).cut(k)[groups]
         yield _spectral(links, groups, k, restarts, rng)
+    yield _kmeans(smooth(space.own, space.points), k, restarts, rng)
+    leading = Summary(space.smoothed[:, :k], np.ones(len(space), dtype=bool))
+    yield _kmeans(leading.normalized.x, k, restarts, rng)
 
 
 def propose_around(
@@ -53,5 +70,8 @@ def _spectral(
     _, vectors = eigh(links * scale * scale[:, None], subset_by_index=(n_groups - k, n_groups - 1))
     copies = np.ceil(_COPIES * np.bincount(groups) * n_groups / len(groups)).astype(int)
     rows = np.repeat(np.arange(n_groups), copies)
-    points = torch.from_numpy(normalize(vectors)[rows].astype(np.float32))
-    return kmeans(points, k, restarts, rng)[1].numpy()[np.searchsorted(rows, groups)]
+    return _kmeans(normalize(vectors)[rows], k, restarts, rng)[np.searchsorted(rows, groups)]
+
+
+def _kmeans(x: np.ndarray, k: int, restarts: int, rng: np.random.Generator) -> np.ndarray:
+    return kmeans(torch.from_numpy(x.astype(np.float32)), k, restarts, rng)[1].numpy()

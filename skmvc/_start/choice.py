@@ -1,15 +1,20 @@
 """Choosing among clusterings of a given size."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from .candidates import propose, propose_around
-from .judging import merit
+from .judging import merit, shared_information
 from .known import match_numbers
 from .neighborhoods import Neighborhoods
-from .polish import polish
+from .polish import Polished, polish
 
-# Every candidate is polished once, which mends most of what polishing can, and the best go on.
-_FINALISTS, _FINAL_ROUNDS = 4, 3
+_ROUNDS = 4  # of polishing; later ones move few samples
+# Separation alone would as soon cut off a few tight scraps as find classes that overlap, and the
+# information that views share would halve every large class. So it is the junior partner.
+_WORTH_OF_INFORMATION = 0.25
+_SAME_CLUSTERS = 0.95  # clusterings that agree on this share differ only in their boundaries
 _WORTH_OF_A_LABEL = 0.03  # a known label that comes true, as a share of the best separation
 _MIN_LABELS_GAINED = 2  # a single one may be a wrong label, or a sample on a boundary
 
@@ -20,11 +25,12 @@ def best_clustering(
     """The candidate that separates best, unless another fits the ``known`` labels better."""
     if k == 1 or len(space) <= k:
         return np.arange(len(space)) % k
-    free = list(propose(space, k, restarts, rng))
-    best = _winner(space, free, k, None)
+    field = _polished(space, propose(space, k, restarts, rng), k)
+    best = _winner(space, field, k, None)
     if known is None:
         return best
-    steered = _winner(space, [best, *free, *propose_around(space, k, known, rng)], k, known)
+    field += _polished(space, propose_around(space, k, known, rng), k)
+    steered = _winner(space, field, k, known)
     gain = _hits(steered, known, k) - _hits(best, known, k)
     return steered if gain >= _MIN_LABELS_GAINED else best
 
@@ -38,17 +44,27 @@ def distinct(clusterings: list[np.ndarray]) -> list[np.ndarray]:
     return list(seen.values())
 
 
+def _polished(space: Neighborhoods, candidates: Iterable[np.ndarray], k: int) -> list[Polished]:
+    return [polish(space, labels, k, _ROUNDS) for labels in distinct(list(candidates))]
+
+
 def _winner(
-    space: Neighborhoods, field: list[np.ndarray], k: int, known: np.ndarray | None
+    space: Neighborhoods, field: list[Polished], k: int, known: np.ndarray | None
 ) -> np.ndarray:
-    for rounds, places in (1, _FINALISTS), (_FINAL_ROUNDS, 1):
-        polished = [polish(space, labels, k, rounds) for labels in distinct(field)]
-        merits = np.array([merit(space, candidate, k) for candidate in polished])
-        if known is not None:
-            hits = np.array([_hits(candidate.labels, known, k) for candidate in polished])
-            merits += _WORTH_OF_A_LABEL * np.abs(merits).max() * hits
-        field = distinct([polished[i].labels for i in np.argsort(-merits, kind="stable")])[:places]
-    return field[0]
+    """The clusters of the best merit, with the boundaries on which the views agree most."""
+    information = np.array([shared_information(space, found, k) for found in field])
+    merits = _relative(np.array([merit(space, found, k) for found in field]))
+    merits += _WORTH_OF_INFORMATION * _relative(information)
+    if known is not None:
+        merits += _WORTH_OF_A_LABEL * np.array([_hits(found.labels, known, k) for found in field])
+    ranked = np.argsort(-merits, kind="stable")
+    best = field[ranked[0]].labels
+    alike = [i for i in ranked if _hits(field[i].labels, best, k) >= _SAME_CLUSTERS * len(best)]
+    return best if known is not None else field[max(alike, key=lambda i: information[i])].labels
+
+
+def _relative(values: np.ndarray) -> np.ndarray:
+    return values / values.max() if values.max() > 0 else values
 
 
 def _hits(labels: np.ndarray, known: np.ndarray, k: int) -> int:

@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import numpy as np
+from scipy.stats import entropy
 
 from .._numeric import links_between
 from .neighborhoods import Neighborhoods
@@ -35,6 +36,14 @@ def merit(space: Neighborhoods, found: Polished, k: int) -> float:
     tables = np.array([links, own_links, guessed], dtype=np.float64)
     # A mean of roots is low if any one kind shows a clear gap, as for a trait of a single view.
     return separation(_with_volumes(np.sqrt(tables).mean(axis=0) ** 2, tables.sum(axis=2).mean(0)))
+
+
+def shared_information(space: Neighborhoods, found: Polished, k: int) -> float:
+    """The mutual information between two views' guesses of a sample's cluster."""
+    if not space.is_shared or len(space.graphs) == 1:
+        return 0.0
+    joint = confusions(found.guesses, space.weights, k)
+    return float(2 * entropy(joint.sum(axis=1)) - entropy(joint.ravel())) if joint.any() else 0.0
 
 
 def separation(links: np.ndarray) -> float:

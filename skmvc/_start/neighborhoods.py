@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import torch
 from scipy import sparse
+from sklearn.utils.extmath import randomized_svd
 
 from .._numeric import (
     Probe,
@@ -26,6 +27,7 @@ _VIEW_DECAY, _JOINT_DECAY = 10, 3
 _JITTER = 1e-3  # breaks ties at random, or the first of many equal rows would be everyone's hub
 _TEACHING_RESOLUTION = 3  # of the groups from which each view learns its discriminant directions
 _DIRECTIONS = 20  # kept for each view; the weights of later ones are near zero
+_SMOOTHED_DIMS = 40  # k-means uses as many as there are clusters, up to this
 _GROUP_RESOLUTION = 4  # groups of this resolution seldom straddle two classes
 _MAX_RESOLUTION = 2**14
 _FAINT = 1e-4  # links by distance alone, which order the merges of groups that do not touch
@@ -48,6 +50,7 @@ class Neighborhoods:
     joined: sparse.csr_array
     pooled: sparse.csr_array  # the mean of the three
     points: np.ndarray  # the coordinates of the third graph
+    smoothed: np.ndarray  # principal components of the views, each row averaged over its neighbours
 
     @classmethod
     def build(
@@ -76,8 +79,13 @@ class Neighborhoods:
         directions = [Summary(p.directions(groups)[:, :_DIRECTIONS], p.present) for _, p in probes]
         points = side_by_side(directions).normalized
         learned = _graph(points, _JOINT_DECAY, device, rng)
+        averaged = smooth(own, side_by_side(views).x)
+        axes, lengths, _ = randomized_svd(
+            averaged - averaged.mean(axis=0), _SMOOTHED_DIMS, n_iter=3, random_state=0
+        )
+        smoothed = axes * lengths
         pooled = (own + joined + learned) / 3 if is_shared else joined
-        return cls(weights, is_shared, probes, graphs, own, joined, pooled, points.x)
+        return cls(weights, is_shared, probes, graphs, own, joined, pooled, points.x, smoothed)
 
     def __len__(self) -> int:
         return len(self.points)
