@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from .candidates import propose, propose_around
-from .judging import merit, shared_information
+from .judging import information, merit
 from .known import match_numbers
 from .neighborhoods import Neighborhoods
 from .polish import Polished, polish
@@ -13,7 +13,7 @@ from .polish import Polished, polish
 _ROUNDS = 4  # of polishing; later ones move few samples
 # Separation alone would as soon cut off a few tight scraps as find classes that overlap, and the
 # information that views share would halve every large class. So it is the junior partner.
-_WORTH_OF_INFORMATION = 0.25
+_WORTH_OF_INFORMATION = 0.2  # for each of its two kinds
 _SAME_CLUSTERS = 0.95  # clusterings that agree on this share differ only in their boundaries
 _WORTH_OF_A_LABEL = 0.03  # a known label that comes true, as a share of the best separation
 _MIN_LABELS_GAINED = 2  # a single one may be a wrong label, or a sample on a boundary
@@ -52,15 +52,15 @@ def _winner(
     space: Neighborhoods, field: list[Polished], k: int, known: np.ndarray | None
 ) -> np.ndarray:
     """The clusters of the best merit, with the boundaries on which the views agree most."""
-    information = np.array([shared_information(space, found, k) for found in field])
+    of_views, of_neighbors = np.transpose([information(space, found, k) for found in field])
     merits = _relative(np.array([merit(space, found, k) for found in field]))
-    merits += _WORTH_OF_INFORMATION * _relative(information)
+    merits += _WORTH_OF_INFORMATION * (_relative(of_views) + _relative(of_neighbors))
     if known is not None:
         merits += _WORTH_OF_A_LABEL * np.array([_hits(found.labels, known, k) for found in field])
     ranked = np.argsort(-merits, kind="stable")
     best = field[ranked[0]].labels
     alike = [i for i in ranked if _hits(field[i].labels, best, k) >= _SAME_CLUSTERS * len(best)]
-    return best if known is not None else field[max(alike, key=lambda i: information[i])].labels
+    return best if known is not None else field[max(alike, key=lambda i: of_views[i])].labels
 
 
 def _relative(values: np.ndarray) -> np.ndarray:

@@ -38,12 +38,15 @@ def merit(space: Neighborhoods, found: Polished, k: int) -> float:
     return separation(_with_volumes(np.sqrt(tables).mean(axis=0) ** 2, tables.sum(axis=2).mean(0)))
 
 
-def shared_information(space: Neighborhoods, found: Polished, k: int) -> float:
-    """The mutual information between two views' guesses of a sample's cluster."""
+def information(space: Neighborhoods, found: Polished, k: int) -> tuple[float, float]:
+    """What one view's guess of a cluster says of another's, and a sample's of its neighbours'.
+
+    Both are mutual information, which means nothing unless several views share structure.
+    """
     if not space.is_shared or len(space.graphs) == 1:
-        return 0.0
-    joint = confusions(found.guesses, space.weights, k)
-    return float(2 * entropy(joint.sum(axis=1)) - entropy(joint.ravel())) if joint.any() else 0.0
+        return 0.0, 0.0
+    guessed = confusions(found.guesses, space.weights, k)
+    return _information(guessed), _information(links_between(space.own, found.labels, k))
 
 
 def separation(links: np.ndarray) -> float:
@@ -66,6 +69,10 @@ def confusions(guesses: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
         table[:] = (counts + counts.T) / 2
     products = np.array([weights[u] * weights[v] for u, v in pairs])
     return _by_best_witnesses(tables, products, _WITNESSES * (_WITNESSES - 1) // 2)
+
+
+def _information(joint: np.ndarray) -> float:
+    return float(2 * entropy(joint.sum(axis=1)) - entropy(joint.ravel())) if joint.any() else 0.0
 
 
 def _by_best_witnesses(tables: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
