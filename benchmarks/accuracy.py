@@ -1,4 +1,4 @@
-"""Accuracy and time of the defaults, their start and the peers, on three suites of data sets."""
+"""Accuracy of the defaults, their start and the peers, on three suites of data sets."""
 
 import argparse
 from functools import partial
@@ -77,7 +77,7 @@ def compare_seeds(name, seed, labels):
 
 
 def measure_peer(data, method, drawn, k, seed):
-    if method == "WNN":  # untimed, since the seeds share one graph
+    if method == "WNN":  # the seeds share one graph
         return scores(drawn.classes, peers.wnn(data, drawn.rows, k, seed))
     if method in OWN_FEATURES:
         views = own_features(drawn.views)
@@ -89,7 +89,7 @@ def measure_peer(data, method, drawn, k, seed):
     result = peers.run(OWN_FEATURES.get(method, method), views, k, seed, **options)
     if result is None:
         return {"timed_out": True}
-    return scores(drawn.classes, result[0]) | {"seconds": result[1]}
+    return scores(drawn.classes, result[0])
 
 
 def values(field, data, method):
@@ -146,8 +146,9 @@ def summarize(sets, score):
 
 def write_tables():
     ours, (benchmark, field, skewed) = ["skmvc", "start"], SUITES.values()
-    for name in ["acc", "nmi", "ari", "seconds"]:
+    for name in ["acc", "nmi", "ari"]:
         write_scores(f"accuracy_{name}", SETS, ours + benchmark.peers, name)
+    write_scores("accuracy_seconds", SETS + FIELD, ["skmvc"], "seconds")
     write_scores("accuracy_own_features", SETS, ours + benchmark.variants, "acc")
     write_scores("accuracy_field", FIELD, ours + field.variants + field.peers, "ari")
     write_scores("accuracy_skewed", SKEWED, ours + skewed.peers, "ari")

@@ -1,15 +1,16 @@
 """Views prepared for the peers, as their users would prepare them."""
 
-import warnings
-
 import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import StandardScaler
 
-from skmvc import SDMVCClustering, Views
-from skmvc._sdmvc import read_input
+from skmvc import SDMVCClustering
+from skmvc._data import read_for_fit
+from skmvc._model.kinds import choose_kinds
+from skmvc._model.plans import plan_view
+from skmvc._settings import Settings
 
 # The customary values of single-cell pipelines.
 COMPONENTS = 30
@@ -35,10 +36,16 @@ def prepare_field(views):
 
 def own_features(views):
     """The features that skmvc's start clusters, one array for each view, at equal variance."""
-    model = SDMVCClustering(1, max_iter=1, update_interval=1, tol=1, random_state=0)
-    with warnings.catch_warnings(action="ignore"):
-        fitted, samples = read_input(model.fit(Views(views)), Views(views))
-    return [_unit_variance(summary.normalized.padded()) for summary in fitted.summarize(samples)]
+    samples, rng = read_for_fit(views, None).samples, np.random.default_rng(0)
+    kinds, _ = choose_kinds(samples, ["auto"] * len(samples.views))
+    settings = Settings.resolve(
+        SDMVCClustering().get_params(), len(samples), samples.names, "consensus"
+    )
+    summaries = [
+        plan_view(view, None, kind, "auto", settings.projection_dim, rng)[1]
+        for view, kind in zip(samples.views, kinds, strict=True)
+    ]
+    return [_unit_variance(summary.normalized.padded()) for summary in summaries]
 
 
 def _rna(counts):
