@@ -119,8 +119,8 @@ def _exact_cuda() -> Iterator[None]:
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
-    """Hold BLAS and OpenMP to one thread.
+def one_thread(api: str | None = None) -> Iterator[None]:
+    """Hold BLAS and OpenMP, or the one ``api`` of "blas" and "openmp", to one thread.
 
     BLAS's limit is the whole process's. ``threadpool_limits`` would restore the limit of 1 that it
     found if another thread had set it, so this puts back only what it changed.
@@ -128,7 +128,7 @@ def one_thread() -> Iterator[None]:
     torch.get_num_threads()  # torch sets a new thread's OpenMP limit on first use, undoing ours
     with ExitStack() as stack:
         for library in ThreadpoolController().lib_controllers:
-            if (before := library.num_threads) not in (1, None):
+            if api in (None, library.user_api) and (before := library.num_threads) not in (1, None):
                 library.set_num_threads(1)
                 stack.callback(library.set_num_threads, before)
         yield

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._adapters import fitted_step, predict_samples, read_samples
 from .._data import Samples
-from .._pipelines import fitted_step, predict_samples, read_samples
 from .features import Features, summed_features
 from .sources import read_sources
 

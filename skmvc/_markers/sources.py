@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from .._adapters import fitted_step, has_steps
 from .._data import ColumnGroups, Samples, View, as_samples, read_for_fit
 from .._features import Kind, read_sample, recognize_kind
-from .._pipelines import fitted_step, has_steps
 from .._sdmvc import get_model
 
 _CALENDAR_DATE = re.compile(r"\s*\d{4}[-/]\d")

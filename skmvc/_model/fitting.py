@@ -10,7 +10,13 @@ import torch
 from .._data import FitInput, Samples
 from .._neural import Training, ViewNetwork, Vote, centers_shape, is_builtin
 from .._numeric import Folds
-from .._runtime import borrowed_global_generator, inference_device, isolated, make_generator
+from .._runtime import (
+    borrowed_global_generator,
+    inference_device,
+    isolated,
+    make_generator,
+    one_thread,
+)
 from .._settings import Settings
 from .._start import Leaves, Tree
 from ..functional import aligned_rate
@@ -54,7 +60,8 @@ def fit_model(
 ) -> Fit:
     """Prepare the views once, train once for each seed, and label every sample by the best run."""
     streams = [np.random.default_rng(seed).spawn(2) for seed in seeds]
-    with isolated(settings.device):
+    # NumPy and torch take turns, and the idle threads of either spin on the cores the other needs.
+    with isolated(settings.device), one_thread("blas"):
         with stage("preparing the views", settings):
             kinds, close_calls = choose_kinds(given.samples, settings.scale)
             samples, empty = without_empty_counts(given.samples, kinds)

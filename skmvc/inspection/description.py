@@ -3,7 +3,7 @@
 from numbers import Integral
 from typing import Any
 
-from .._extras import import_extra
+from .._adapters import import_extra
 from .._markers import Contrast, compare_clusters
 
 

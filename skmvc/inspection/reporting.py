@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from .._adapters import cluster_labels, fitted_step, import_extra, read_samples
 from .._data import Samples
-from .._extras import import_extra
 from .._markers import Contrast, Markers, compare_clusters, top_effects
-from .._pipelines import cluster_labels, fitted_step, read_samples
 from .._sdmvc import SDMVCClustering, get_model
 from .._version import __version__
 from . import wording

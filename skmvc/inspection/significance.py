@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
+from .._adapters import fitted_step, last_input
 from .._data import Samples, sample_rows
 from .._features import blur
 from .._model import Model
 from .._numeric import one_cluster_pvalue
 from .._runtime import inference_device, seeded
-from .._sdmvc import SDMVCClustering, read_input
+from .._sdmvc import read_input
 
 _ROWS = 10_000  # enough that a cluster of 1% can be tested by itself
 _LEVELS_BELOW = 3  # the fitted one, to show whether n_clusters was too small
@@ -63,13 +63,7 @@ def cluster_significance(
     Significance
         With ``pvalue``, and ``splits`` down to three levels below ``n_clusters_``.
     """
-    while isinstance(model, Pipeline):
-        model, X = model[-1], model[:-1].transform(X) if len(model) > 1 else X
-    if not isinstance(model, SDMVCClustering):
-        raise TypeError(
-            "model must be a fitted SDMVCClustering, or a Pipeline that ends in one; got "
-            f"{type(model).__name__}."
-        )
+    model, X = fitted_step(model), last_input(model, X)
     rng, (fitted, samples) = seeded(random_state), read_input(model, X)
     tree, device = fitted.hierarchy, inference_device(model.device)
     leaves = fitted.locate(samples, device)[1]

@@ -9,9 +9,9 @@ import numpy as np
 from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from .._adapters import last_step
 from .._data import as_samples, take_samples
 from .._model import counted
 from .._runtime import one_thread, seeded
@@ -76,17 +76,17 @@ def cluster_stability(
     Stability
         With ``clusters``, ``samples`` and ``labels``.
     """
-    if not isinstance(_last_step(estimator), SDMVCClustering):
+    if not isinstance(last_step(estimator), SDMVCClustering):
         raise TypeError(
             "estimator must be an SDMVCClustering, or a Pipeline that ends in one; got "
-            f"{type(_last_step(estimator)).__name__}."
+            f"{type(last_step(estimator)).__name__}."
         )
     if isinstance(n_resamples, bool) or not isinstance(n_resamples, Integral) or n_resamples < 1:
         raise ValueError(f"n_resamples must be an integer from 1; got {n_resamples!r}.")
     rng = seeded(random_state)
     reference = _fitted(estimator, X, int(rng.integers(2**31)))
     labels = reference.predict(X)
-    n_clusters = _last_step(reference).n_clusters_
+    n_clusters = last_step(reference).n_clusters_
     if len(labels) < 2 * n_clusters:
         raise ValueError(
             f"Half of {len(labels)} samples cannot fill {n_clusters} clusters. Pass at least "
@@ -111,13 +111,9 @@ def cluster_stability(
     return Stability(clusters / n_resamples, samples / n_resamples, labels)
 
 
-def _last_step(estimator: Any) -> Any:
-    return _last_step(estimator[-1]) if isinstance(estimator, Pipeline) else estimator
-
-
 def _fitted(estimator: Any, X: Any, seed: int) -> Any:
     try:
-        check_is_fitted(_last_step(estimator))
+        check_is_fitted(last_step(estimator))
     except NotFittedError:
         estimator = clone(estimator)
         unseeded = [key for key, value in _seeds(estimator).items() if value is None]
@@ -139,7 +135,7 @@ def _half(labels: np.ndarray, present: np.ndarray, rng: np.random.Generator) -> 
 def _refit(template: Any, X: Any, rows: np.ndarray, seed: int) -> np.ndarray:
     """The labels of all samples, from a fit to some. Its warnings would repeat the first fit's."""
     estimator = clone(template).set_params(**dict.fromkeys(_seeds(template), seed))
-    last = _last_step(estimator).set_params(verbose=0)
+    last = last_step(estimator).set_params(verbose=0)
     if not isinstance(last.init, str):
         last.set_params(init=take_samples(last.init, rows))
     with one_thread(), warnings.catch_warnings(action="ignore"):

@@ -3,7 +3,7 @@
 Make each with ``from_estimator``. It keeps its data, so ``plot`` can draw it again on other axes.
 """
 
-from .._extras import import_extra as _import_extra
+from .._adapters import import_extra as _import_extra
 
 _import_extra("matplotlib", "plot", "skmvc.plot")
 

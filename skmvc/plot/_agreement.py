@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._pipelines import fitted_step, last_input
+from .._adapters import fitted_step, last_input
 from ._canvas import grid
 from ._names import LITERAL, label_width, shorten
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._pipelines import cluster_labels, predict_samples, read_samples
+from .._adapters import cluster_labels, predict_samples, read_samples
 from ._canvas import heatmap
 from ._columns import read_column
 from ._names import LITERAL, shorten

@@ -12,8 +12,8 @@ from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 
+from .._adapters import read_samples, ready_for
 from .._data import sample_rows
-from .._pipelines import read_samples, ready_for
 from ._canvas import MAX_DISTINCT_COLORS, grid, palette
 from ._columns import MISSING, Column, read_column
 from ._names import LITERAL, label_width, shorten, titles

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from matplotlib import colormaps
 
+from .._adapters import cluster_labels
 from .._markers import compare_clusters, top_effects
-from .._pipelines import cluster_labels
 from ._canvas import heatmap
 
 _EFFECT_RANGE = 3  # groups this far apart barely overlap, so larger effects need no darker colour

@@ -8,7 +8,7 @@ from joblib import Parallel, delayed
 from matplotlib.ticker import MaxNLocator
 from sklearn.base import clone
 
-from .._pipelines import last_step
+from .._adapters import last_step
 from ._canvas import grid
 
 

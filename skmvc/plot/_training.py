@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from matplotlib.ticker import MaxNLocator
 
-from .._pipelines import fitted_step
+from .._adapters import fitted_step
 from ._canvas import grid
 
 

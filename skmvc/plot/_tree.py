@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 from scipy.cluster.hierarchy import dendrogram
 
-from .._pipelines import cluster_labels, fitted_step
+from .._adapters import cluster_labels, fitted_step
 from .._sdmvc import get_model
 from ._canvas import ROW_HEIGHT, grid, palette
 from ._names import LITERAL, label_width, shorten

@@ -8,10 +8,10 @@ import torch
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from ._data import Samples, as_samples
-from ._model import Model
-from ._runtime import inference_device
-from ._sdmvc import SDMVCClustering, get_model, read_input
+from .._data import Samples, as_samples
+from .._model import Model
+from .._runtime import inference_device
+from .._sdmvc import SDMVCClustering, get_model, read_input
 
 
 def has_steps(estimator: Any) -> bool:

@@ -1,0 +1,25 @@
+"""What pictures and inspection need of things outside skmvc: optional packages, and pipelines."""
+
+from .extras import import_extra
+from .pipelines import (
+    cluster_labels,
+    fitted_step,
+    has_steps,
+    last_input,
+    last_step,
+    predict_samples,
+    read_samples,
+    ready_for,
+)
+
+__all__ = [
+    "cluster_labels",
+    "fitted_step",
+    "has_steps",
+    "import_extra",
+    "last_input",
+    "last_step",
+    "predict_samples",
+    "read_samples",
+    "ready_for",
+]
