@@ -15,7 +15,6 @@ from .._adapters import last_step
 from .._data import as_samples, take_samples
 from .._model import counted
 from .._runtime import one_thread, seeded
-from .._sdmvc import SDMVCClustering
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +75,6 @@ def cluster_stability(
     Stability
         With ``clusters``, ``samples`` and ``labels``.
     """
-    if not isinstance(last_step(estimator), SDMVCClustering):
-        raise TypeError(
-            "estimator must be an SDMVCClustering, or a Pipeline that ends in one; got "
-            f"{type(last_step(estimator)).__name__}."
-        )
     if isinstance(n_resamples, bool) or not isinstance(n_resamples, Integral) or n_resamples < 1:
         raise ValueError(f"n_resamples must be an integer from 1; got {n_resamples!r}.")
     rng = seeded(random_state)

@@ -1,7 +1,8 @@
 """Files from earlier releases. Never regenerate them: they stand for models that users have saved.
 
-Release 9b7e557 wrote each ``version1_CASE.skmvc``. The ``.npz`` beside it holds the views, as
-``ROWS.VIEW``, and what that release made of them, as ``ROWS.METHOD``.
+Each ``versionN_CASE.skmvc`` was written by a release with that format (9b7e557 for version 1). The
+``.npz`` beside it holds the views, as ``ROWS.VIEW``, and what that release made of them, as
+``ROWS.METHOD``.
 """
 
 from pathlib import Path
@@ -12,7 +13,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from skmvc import load, save
+from skmvc import Views, load, save
 from skmvc._io.archive import read_archive
 from skmvc._io.migrations import MIGRATIONS, current_version
 
@@ -50,6 +51,40 @@ def test_version_1_files_give_the_same_results(case, rows, tmp_path):
                 assert_allclose(result, expected[f"{rows}.{method}"], atol=1e-7, err_msg=method)
     if rows == "training":
         assert_array_equal(model.predict(X), model.labels_)
+
+
+def version_2_input(stored, rows, names):
+    """Every kind of view, with gaps and batches. The new rows have a batch of their own."""
+    views = {name: stored[f"{rows}.{name}"] for name in names}
+    views["rna"] = sparse.csr_array(views["rna"])
+    table = pd.DataFrame(views["table"], columns=["age", "day", "shop", "note"]).replace("", None)
+    views["table"] = table.astype({"age": float})
+    return Views(views, batch=stored[f"{rows}.batch"])
+
+
+@pytest.mark.parametrize("rows", ["training", "new"])
+def test_version_2_files_give_the_same_results(rows):
+    model = load(KEPT / "version2_kinds.skmvc")
+    assert model.cluster_names_.tolist() == ["first", None, None]
+    assert model.view_kinds_ == [
+        *["counts", "counts", "peaks", "text", "image", "table"],
+        *["embedding", "nonnegative", "plain", "unit", None],
+    ]
+    with np.load(KEPT / "version2_kinds_expected.npz") as expected:
+        X = version_2_input(expected, rows, model.view_names_)
+        # A new batch is mapped in float32, which rounds differently on other processors.
+        tolerance = 1e-7 if rows == "training" else 1e-3
+        for method in ["predict", "predict_proba", "predict_proba_views", "transform"]:
+            result = getattr(model, method)(X)
+            assert_allclose(result, expected[f"{rows}.{method}"], atol=tolerance, err_msg=method)
+        assert_array_equal(model.labels_at(5, X), expected[f"{rows}.labels_at"])
+        if rows == "training":
+            assert_array_equal(model.labels_at(5), expected["training.labels_at"])
+            assert_allclose(model.linkage_, expected["linkage"])
+            for method in ["view_agreement", "score_samples"]:
+                assert_allclose(
+                    getattr(model, method)(X), expected[f"training.{method}"], atol=1e-7
+                )
 
 
 def test_a_version_1_model_says_to_fit_again_for_its_hierarchy():
