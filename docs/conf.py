@@ -16,7 +16,8 @@ extensions = [
 ]
 exclude_patterns = ["_build"]
 html_theme = "furo"
-autodoc_default_options = {"members": True}
+# scikit-learn adds set_fit_request, whose docstring links to its own manual.
+autodoc_default_options = {"members": True, "exclude-members": "set_fit_request"}
 autodoc_typehints = "none"
 numpydoc_show_class_members = False
 sphinx_gallery_conf = {
