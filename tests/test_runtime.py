@@ -1,7 +1,9 @@
 """Process-wide switches, generators and thread limits, which a fit must leave as it found them."""
 
+import threading
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 from joblib import parallel_config
@@ -10,7 +12,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from toy import dropout_autoencoder, quick
 
 from skmvc._neural.stacked import can_stack
-from skmvc._runtime import borrowed_global_generator, isolated, one_thread
+from skmvc._runtime import borrowed_global_generator, in_threads, isolated, one_thread
 from skmvc.autoencoders import DenseAutoencoder
 
 
@@ -39,6 +41,41 @@ def test_overlapping_thread_limits_do_not_leak():
             assert set(threads().values()) == {1}
         overlap(one_thread(), one_thread())
         assert threads() == before
+
+
+@pytest.fixture
+def two_threads():
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    with threadpool_limits(2):
+        yield
+    torch.set_num_threads(before)
+
+
+def test_items_run_side_by_side_each_on_one_thread(two_threads):
+    before, both = threads(), threading.Barrier(2, timeout=60)
+
+    def work(item):
+        both.wait()
+        return item, torch.get_num_threads()
+
+    assert list(in_threads(work, range(6))) == [(item, 1) for item in range(6)]
+    assert threads() == before
+
+
+def test_the_first_error_in_order_is_raised(two_threads):
+    before = threads()
+    with pytest.raises(ValueError, match="'b'"):
+        list(in_threads(int, ["1", "b", "c"]))
+    assert threads() == before
+
+
+def test_blocks_in_threads_give_each_row_its_own_result(data, two_threads, monkeypatch):
+    model = quick().fit(data[0])
+    labels, proba = model.predict(data[0]), model.predict_proba(data[0])
+    monkeypatch.setattr("skmvc._model.model.block_size", lambda shapes: 7)
+    assert_array_equal(model.predict(data[0]), labels)
+    np.testing.assert_allclose(model.predict_proba(data[0]), proba, atol=1e-12)
 
 
 def test_restarts_in_threads_give_the_same_result_and_leave_no_trace(data):

@@ -21,6 +21,8 @@ def is_series(data: Any) -> bool:
 
 def is_frame(data: Any) -> bool:
     """Whether this is a table or a series."""
+    if isinstance(data, np.ndarray):  # asked for every block, and narwhals is slow to say no
+        return False
     return dependencies.is_into_dataframe(data) or is_series(data)
 
 

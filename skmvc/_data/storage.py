@@ -121,7 +121,11 @@ class View:
         return block if self.subset is None else _pick(block, self.subset, self.types)
 
     def blocks(self, *, dense: bool = False) -> Iterator[tuple[np.ndarray, Any]]:
-        """Load the samples that are present a few megabytes at a time, with their positions.
+        """Load the samples that are present a few megabytes at a time, with their positions."""
+        return ((chosen, self.take(chosen).read()) for chosen in self.block_positions(dense=dense))
+
+    def block_positions(self, *, dense: bool = False) -> list[np.ndarray]:
+        """The samples of each block.
 
         Sparse blocks are sized by their stored values, unless the caller will make them ``dense``.
         """
@@ -130,9 +134,7 @@ class View:
         if self.subset is not None:
             cells += int(np.count_nonzero(self.subset < 0))
         size = max(_MIN_BLOCK_ROWS, _BLOCK_CELLS // cells)
-        for start in range(0, len(samples), size):
-            chosen = samples[start : start + size]
-            yield chosen, self.take(chosen).read()
+        return [samples[start : start + size] for start in range(0, len(samples), size)]
 
 
 def stack_rows(blocks: list[Any]) -> Any:

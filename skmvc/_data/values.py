@@ -1,11 +1,13 @@
 """Checking views' values: their form, which rows are missing, and that enough remain."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from .._runtime import in_threads
 from .cells import WORDS, is_gap, iter_columns
 from .frames import is_frame
 from .samples import Samples
@@ -115,22 +117,26 @@ def _without_empty_rows(view: View, samples: Samples) -> View:
     if not view.present.any() or np.dtype(view.data.dtype).kind not in "fO":
         return view
     present = view.present
-    for positions, block in view.blocks():
-        numbers = block
-        if view.types:
-            numbers = np.where(np.isin(view.types, WORDS), np.nan, block).astype(np.float64)
-        values = numbers.data if sparse.issparse(numbers) else numbers
-        if np.isfinite(values).all():
-            continue
-        if np.isinf(values).any():
-            row, column = _first_infinity(numbers)
-            raise ValueError(
-                f"View {view.name!r} contains infinity, first at "
-                f"{samples.describe(positions[[row]])}, column "
-                f"{view.columns[column] if view.columns else column!r}. Replace or clip it."
-            )
-        present[positions[empty_rows(block)]] = False
+    for empty in in_threads(partial(_empty_among, view, samples), view.block_positions()):
+        present[empty] = False
     return view.keep(present)
+
+
+def _empty_among(view: View, samples: Samples, positions: np.ndarray) -> np.ndarray:
+    numbers = block = view.take(positions).read()
+    if view.types:
+        numbers = np.where(np.isin(view.types, WORDS), np.nan, block).astype(np.float64)
+    values = numbers.data if sparse.issparse(numbers) else numbers
+    if np.isfinite(values).all():
+        return positions[:0]
+    if np.isinf(values).any():
+        row, column = _first_infinity(numbers)
+        raise ValueError(
+            f"View {view.name!r} contains infinity, first at "
+            f"{samples.describe(positions[[row]])}, column "
+            f"{view.columns[column] if view.columns else column!r}. Replace or clip it."
+        )
+    return positions[empty_rows(block)]
 
 
 def _first_infinity(block: Any) -> tuple[int, int]:

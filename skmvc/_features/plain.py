@@ -85,7 +85,8 @@ class Plain:
         _take_roots(x, self.rooted)
         values = stored(x)
         if self.bounds is not None:
-            np.clip(values, *(by_column(x, bound) for bound in self.bounds), out=values)
+            low, high = (by_column(x, bound) for bound in self.bounds)
+            np.minimum(np.maximum(values, low, out=values), high, out=values)  # np.clip is slower
         values *= by_column(x, self.weights)
         return x
 

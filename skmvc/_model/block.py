@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -10,6 +11,15 @@ from .._data import Samples
 from .._neural import Assignment, Vote
 from .._numeric import Summary
 from .view_model import ViewModel
+
+Value = TypeVar("Value")
+
+
+class _stage(cached_property[Value]):
+    """Without the lock that Python 3.11 shares among instances, and so among threads' blocks."""
+
+    def __get__(self, block: Any, owner: Any = None) -> Any:
+        return self if block is None else vars(block).setdefault(self.attrname, self.func(block))
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +30,7 @@ class Block:
     device: torch.device
     dtype: type[np.floating]
 
-    @cached_property
+    @_stage
     def summaries(self) -> list[Summary]:
         """The principal components of every view."""
         pairs = zip(self.views, self.samples.views, strict=True)
@@ -30,7 +40,7 @@ class Block:
     def trained_summaries(self) -> list[Summary]:
         return [s for s, model in zip(self.summaries, self.views, strict=True) if model.is_trained]
 
-    @cached_property
+    @_stage
     @torch.no_grad()
     def assignment(self) -> Assignment:
         """Rows of ``z`` and ``q`` are NaN where a view is missing."""
@@ -45,7 +55,7 @@ class Block:
         present = torch.as_tensor(self.samples.mask, device=self.device)
         return Assignment.of(z.where(present[..., None], torch.nan), on_device, present, self.vote)
 
-    @cached_property
+    @_stage
     def labels(self) -> np.ndarray:
         return self.assignment.labels.cpu().numpy()
 

@@ -12,6 +12,7 @@ from .._neural import Training, ViewNetwork, Vote, centers_shape, is_builtin
 from .._numeric import Folds
 from .._runtime import (
     borrowed_global_generator,
+    in_threads,
     inference_device,
     isolated,
     make_generator,
@@ -60,7 +61,6 @@ def fit_model(
 ) -> Fit:
     """Prepare the views once, train once for each seed, and label every sample by the best run."""
     streams = [np.random.default_rng(seed).spawn(2) for seed in seeds]
-    # NumPy and torch take turns, and the idle threads of either spin on the cores the other needs.
     with isolated(settings.device), one_thread("blas"):
         with stage("preparing the views", settings):
             kinds, close_calls = choose_kinds(given.samples, settings.scale)
@@ -127,15 +127,14 @@ def _assemble(
 ) -> Model:
     """Every view as arrays, with probes and a tree fitted to the training rows' ``labels``."""
     k, embedding_dim = networks[0].centers.shape
-    trained = iter(zip(networks, problem.summaries, strict=True))
     folds = Folds.fit(problem.summaries, rng)
     held_out = folds.for_training(problem.summaries, labels)
     prototypes = Prototypes.fit(problem.summaries, problem.weights, labels, held_out, rng)
-    views = []
+    probes = [*in_threads(lambda x: fit_probes(x, labels, k, held_out), problem.summaries)]
+    trained, views = iter(zip(networks, probes, strict=True)), []
     for plan, used in zip(problem.plans, problem.used, strict=True):
         if used:
-            network, summary = next(trained)
-            views.append(ViewModel.trained(plan, network, fit_probes(summary, labels, k, held_out)))
+            views.append(ViewModel.trained(plan, *next(trained)))
         else:
             views.append(ViewModel.ignored(plan, (k, embedding_dim)))
     summaries, labels = problem.landmark_summaries(), labels[problem.landmarks]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from torch import Tensor
 from .._data import ColumnGroups, Samples, read_as_fitted, sample_rows
 from .._neural import Vote, block_size, is_builtin
 from .._numeric import Folds, Summary
-from .._runtime import isolated
+from .._runtime import in_threads, isolated
 from .._start import Leaves, Tree
 from .agreement import support
 from .block import Block
@@ -21,6 +21,7 @@ from .prototypes import Prototypes
 from .view_model import ViewModel
 
 Output = Callable[[Block], Tensor | np.ndarray]
+Result = TypeVar("Result")
 
 _CLOSE_CALL = 1e-3  # of the best score: float32 errs by a hundredth of that
 
@@ -97,12 +98,10 @@ class Model:
         It runs in float64, since in float32 a result depends on which samples share its block.
         """
         result = None
-        with isolated(device):
-            for rows, block in self._blocks(samples, device, np.float64):
-                part = _as_array(output(block))
-                if result is None:
-                    result = np.empty((len(samples), *part.shape[1:]), part.dtype)
-                result[rows] = part
+        for rows, part in self._map(lambda b: _as_array(output(b)), samples, device, np.float64):
+            if result is None:
+                result = np.empty((len(samples), *part.shape[1:]), part.dtype)
+            result[rows] = part
         assert result is not None
         return result
 
@@ -111,21 +110,20 @@ class Model:
 
         The result is that of float64, but only the close calls are computed in it.
         """
-        is_quick = all(is_builtin(view.plan.factory) for view in self.views)
-        parts, close = [], np.zeros(len(samples), dtype=bool)
-        with isolated(device), np.errstate(over="ignore", invalid="ignore"):
-            for rows, block in self._blocks(
-                samples, device, np.float32 if is_quick else np.float64
-            ):
+
+        def decided(block: Block) -> tuple[np.ndarray, ...]:
+            with np.errstate(over="ignore", invalid="ignore"):
                 best, doubts = zip(*(_best(score(block)) for score in scores), strict=True)
-                parts.append(best)
-                overflowed = _as_array(block.assignment.proba[:, 0].isnan())
-                close[rows] = is_quick and np.any([overflowed, *doubts], axis=0)
-            results = [np.concatenate(part) for part in zip(*parts, strict=True)]
-            again = np.flatnonzero(close)
-            for rows, block in self._blocks(samples[again], device, np.float64):
-                for result, score in zip(results, scores, strict=True):
-                    result[again[rows]] = _best(score(block))[0]
+            overflowed = _as_array(block.assignment.proba[:, 0].isnan())
+            return *best, np.any([overflowed, *doubts], axis=0)
+
+        dtype = np.float32 if self._is_builtin else np.float64
+        parts = [part for _, part in self._map(decided, samples, device, dtype)]
+        *results, close = map(np.concatenate, zip(*parts, strict=True))
+        again = np.flatnonzero(close & self._is_builtin)
+        for rows, (*exact, _) in self._map(decided, samples[again], device, np.float64):
+            for result, best in zip(results, exact, strict=True):
+                result[again[rows]] = best
         return results
 
     def predict(self, samples: Samples, device: torch.device) -> np.ndarray:
@@ -179,13 +177,27 @@ class Model:
             return np.zeros(len(block.samples), dtype=int)
         return self.folds.of(block.trained_summaries)
 
-    def _blocks(
-        self, samples: Samples, device: torch.device, dtype: type[np.floating]
-    ) -> Iterator[tuple[slice, Block]]:
+    @property
+    def _is_builtin(self) -> bool:
+        """A user's networks may run neither in float32 nor in several threads at once."""
+        return all(is_builtin(view.plan.factory) for view in self.views)
+
+    def _map(
+        self,
+        function: Callable[[Block], Result],
+        samples: Samples,
+        device: torch.device,
+        dtype: type[np.floating],
+    ) -> Iterator[tuple[slice, Result]]:
+        """The rows of each block, and what ``function`` makes of it."""
+
+        def run(rows: slice) -> tuple[slice, Result]:
+            with isolated(device):
+                return rows, function(Block(self.views, self.vote, samples[rows], device, dtype))
+
         size = block_size([view.plan.scaler.shape for view in self.views])
-        for start in range(0, len(samples), size):
-            rows = slice(start, start + size)
-            yield rows, Block(self.views, self.vote, samples[rows], device, dtype)
+        blocks = [slice(start, start + size) for start in range(0, len(samples), size)]
+        return in_threads(run, blocks, serial=device.type != "cpu" or not self._is_builtin)
 
 
 def cluster_scores(block: Block) -> Tensor:

@@ -5,6 +5,7 @@ import torch
 
 from .._data import Samples
 from .._numeric import Summary, kmeans
+from .._runtime import in_threads
 from .plans import ViewPlan
 
 # The rarest rows in five times the training rows: a cluster of 0.03% then has about 45.
@@ -35,14 +36,15 @@ def find_rare_rows(
     common = centers.numpy()[np.bincount(regions, minlength=len(centers)) >= _MIN_REGION]
     others = np.setdiff1d(np.arange(len(samples)), rows, assume_unique=True)
     scouted = np.sort(rng.permutation(others)[: _SCOUTED_TIMES * len(rows)])
-    distances = []
-    for chunk in np.array_split(scouted, -(-len(scouted) // _ROWS_AT_ONCE)):
+
+    def distances(chunk: np.ndarray) -> np.ndarray:
         block = samples[chunk]
-        x = _directions(
-            [p.summarize(v, block.batch) for p, v in zip(plans, block.views, strict=True)]
-        )
-        distances.append(np.min(np.sum(common**2, axis=1) - 2 * x @ common.T, axis=1))
-    return scouted[np.argsort(np.concatenate(distances))[-count:]]
+        pairs = zip(plans, block.views, strict=True)
+        x = _directions([plan.summarize(view, block.batch) for plan, view in pairs])
+        return np.min(np.sum(common**2, axis=1) - 2 * x @ common.T, axis=1)
+
+    chunks = np.array_split(scouted, -(-len(scouted) // _ROWS_AT_ONCE))
+    return scouted[np.argsort(np.concatenate([*in_threads(distances, chunks)]))[-count:]]
 
 
 def _directions(views: list[Summary]) -> np.ndarray:

@@ -12,7 +12,7 @@ _HOST_BUDGET = 2**29  # bytes of scaled rows to hold, so that a fit stays within
 _GPU_PARTS = 3  # rows get one part of a GPU's free memory; networks and activations need the rest
 # Activations are many times the input, so a block has few values, but rows enough to vectorise.
 _BLOCK_VALUES = 2**18
-_BLOCK_ROWS_RANGE = 16, 2048
+_BLOCK_ROWS_RANGE = 16, 4096
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,9 @@ from .graphs import (
     group_means,
     leiden,
     links_between,
-    members,
     nearest_neighbors,
     neighbor_graph,
+    neighbor_votes,
     smooth,
 )
 from .harmony import Harmony
@@ -32,10 +32,10 @@ __all__ = [
     "leiden",
     "links_between",
     "matching_order",
-    "members",
     "merge",
     "nearest_neighbors",
     "neighbor_graph",
+    "neighbor_votes",
     "normalized_cut",
     "one_cluster_pvalue",
     "one_hot",

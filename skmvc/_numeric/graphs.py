@@ -58,16 +58,19 @@ def leiden(graph: sparse.csr_array, resolution: float, rng: np.random.Generator)
     return np.unique([found[node] for node in range(n_nodes)], return_inverse=True)[1]
 
 
-def members(labels: np.ndarray, n_labels: int | None = None) -> sparse.csr_array:
-    """A row for each label, with 1 for the samples that have it."""
-    ones, shape = np.ones(len(labels), np.float32), (n_labels or labels.max() + 1, len(labels))
-    return sparse.csr_array((ones, (labels, np.arange(len(labels)))), shape)
-
-
 def group_means(x: np.ndarray, labels: np.ndarray, n_labels: int | None = None) -> np.ndarray:
     """The mean row of each label; zeros for a label that no row has."""
-    rows = members(labels, n_labels)
-    return rows @ x / np.maximum(rows.sum(axis=1), 1)[:, None]
+    sizes, n_rows = np.bincount(labels, minlength=n_labels or 0), len(labels)
+    ones = np.ones(n_rows, np.float32)
+    members = sparse.csc_array((ones, labels, np.arange(n_rows + 1)), (len(sizes), n_rows))
+    return members @ x / np.maximum(sizes, 1, dtype=np.float32)[:, None]
+
+
+def neighbor_votes(graph: sparse.csr_array, labels: np.ndarray, n_labels: int) -> np.ndarray:
+    """The share of each sample's links that lead to each label."""
+    to_labels = graph.data, labels[graph.indices], graph.indptr
+    votes = sparse.csr_array(to_labels, (len(labels), n_labels)).toarray(order="F")
+    return votes / np.maximum(votes.sum(axis=1, keepdims=True), _MIN_DEGREE)
 
 
 def links_between(

@@ -25,9 +25,9 @@ class Probe:
     def __init__(self, view: Summary) -> None:
         self.present = view.present
         self.origin = view.x.sum(axis=0, dtype=np.float64) / max(len(view.x), 1)
-        x = view.x - self.origin
-        self.variances, self.axes = np.linalg.eigh(x.T @ x / max(len(x), 1))
-        self.x = (x @ self.axes).astype(np.float32)
+        x = view.x - self.origin.astype(view.x.dtype)
+        self.variances, self.axes = np.linalg.eigh((x.T @ x).astype(np.float64) / max(len(x), 1))
+        self.x = (x @ self.axes.astype(x.dtype)).astype(np.float32, copy=False)
         self.squares = self.x**2
 
     def linear_map(self, labels: np.ndarray, n_clusters: int) -> np.ndarray:
@@ -47,26 +47,26 @@ class Probe:
         own, rows = labels[self.present], np.arange(len(self.x))
         sizes, means, diagonal, core = self._fit(own, n_clusters)
         gram = means / diagonal @ means.T
-        products = self.x @ (means / diagonal).T.astype(np.float32)
-        through = products @ core.astype(np.float32)
+        # Samples lie along the last axis, since NumPy is slow on many short rows.
+        products = (means / diagonal).astype(np.float32) @ self.x.T
+        through = core.astype(np.float32) @ products
         lengths = self.squares @ (1 / diagonal).astype(np.float32)
-        lengths += np.einsum("nk,nk->n", through, products)
-        products += through @ gram.astype(np.float32)
+        lengths += np.einsum("kn,kn->n", through, products)
+        products += gram.astype(np.float32) @ through
         gram = (gram + gram @ core @ gram).astype(np.float32)
-        distances = lengths[:, None] - 2 * products + gram.diagonal()
+        distances = lengths - 2 * products + gram.diagonal()[:, None]
 
         # Leaving a sample out moves its cluster's mean, and takes a rank-one term off the scatter.
         inflation = (sizes / np.maximum(sizes - 1, 1)).astype(np.float32)[own]
         share = (1 - _SHRINKAGE) * inflation / len(rows)
-        overlap = (lengths - products[rows, own])[:, None] - products + gram[own]
-        downdate = np.maximum(1 - share * distances[rows, own], _MIN_DOWNDATE)
-        distances += overlap**2 * (share / downdate)[:, None]
-        distances[rows, own] *= inflation**2
+        overlap = lengths - products[own, rows] - products + gram.take(own, axis=1)
+        downdate = np.maximum(1 - share * distances[own, rows], _MIN_DOWNDATE)
+        distances += overlap**2 * (share / downdate)
+        distances[own, rows] *= inflation**2
         if not sizes.all():
-            distances[:, sizes == 0] = distances.max(axis=1, keepdims=True)
-        scores = np.zeros((len(labels), n_clusters), dtype=np.float32)
-        scores[self.present] = distances / -2
-        return scores
+            distances[sizes == 0] = distances.max(axis=0)
+        distances /= -2
+        return distances.T if self.present.all() else Summary(distances.T, self.present).padded()
 
     def directions(self, labels: np.ndarray) -> np.ndarray:
         """The rows in discriminant coordinates, best first, each weighted by how well it parts

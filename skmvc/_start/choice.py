@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from .._runtime import in_threads
 from .candidates import propose, propose_around
 from .judging import information, merit
 from .known import match_numbers
@@ -45,7 +46,7 @@ def distinct(clusterings: list[np.ndarray]) -> list[np.ndarray]:
 
 
 def _polished(space: Neighborhoods, candidates: Iterable[np.ndarray], k: int) -> list[Polished]:
-    return [polish(space, labels, k, _ROUNDS) for labels in distinct(list(candidates))]
+    return [*in_threads(lambda labels: polish(space, labels, k, _ROUNDS), distinct([*candidates]))]
 
 
 def _winner(

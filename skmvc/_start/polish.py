@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._numeric import smooth
+from .._numeric import neighbor_votes
 from .neighborhoods import Neighborhoods
 
 _STRAY_NEIGHBORS = 0.02  # the chance that neighbours say nothing, which bounds the graph's vote
@@ -25,8 +25,7 @@ def polish(space: Neighborhoods, labels: np.ndarray, k: int, rounds: int) -> Pol
     for _ in range(rounds):
         sizes = np.bincount(labels, minlength=k)
         shares = np.maximum(sizes, 1).astype(np.float32) / len(labels)
-        votes = smooth(space.pooled, np.eye(k, dtype=np.float32)[labels])
-        total = np.log(votes + _STRAY_NEIGHBORS * shares)
+        total = np.log(neighbor_votes(space.pooled, labels, k) + _STRAY_NEIGHBORS * shares)
         for v, scores in enumerate(space.held_out_scores(labels, k)):
             total += float(space.weights[v]) * scores
             guesses[v] = scores.argmax(axis=1)

@@ -60,11 +60,13 @@ def test_halves_of_noise_are_not():
 
 def test_only_the_cluster_that_was_cut_dissolves(data):
     views, classes = data
-    model = quick(4).fit(views)
+    cut, side = classes == 0, views[0][:, 0]
+    halved = np.where(cut & (side > np.median(side[cut])), 3, classes)
+    model = quick(4, update_interval=100).fit(views, known_labels=halved)
+    assert np.bincount(model.labels_[cut], minlength=4)[[0, 3]].min() > 15
     result = cluster_stability(model, views, n_resamples=4, random_state=0)
     assert_array_equal(result.labels, model.labels_)
-    [cut] = [c for c in range(3) if len(set(model.labels_[classes == c])) > 1]
-    assert result.samples[classes == cut].mean() < result.samples[classes != cut].mean() - 0.1
+    assert result.samples[cut].mean() < 0.6 < result.samples[~cut].mean()
 
 
 def test_jobs_and_progress_change_nothing(capsys):

@@ -1,17 +1,10 @@
-"""Where and how torch computes: the device, the precision, and private random generators."""
+"""Where torch computes, and in what precision."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-import numpy as np
 import torch
-from sklearn.utils import check_random_state
-from threadpoolctl import ThreadpoolController
-
-# torch has one generator for all threads, so those that borrow it must take turns.
-_GLOBAL_GENERATOR_LOCK = threading.RLock()
 
 
 def resolve_device(device: str | torch.device) -> torch.device:
@@ -51,16 +44,6 @@ def has_bfloat16(device: torch.device) -> bool:
         return torch.cuda.get_device_capability(device)[0] >= 8
     # torch has no public test for this; should the private one go, float32 is always right.
     return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-
-
-def seeded(random_state: int | np.random.RandomState | None) -> np.random.Generator:
-    """A private generator. ``check_random_state(None)`` would draw on NumPy's global one."""
-    seed = None if random_state is None else check_random_state(random_state).randint(2**31)
-    return np.random.default_rng(seed)
-
-
-def make_generator(rng: np.random.Generator, device: torch.device | str = "cpu") -> torch.Generator:
-    return torch.Generator(device).manual_seed(int(rng.integers(2**63)))
 
 
 @contextmanager
@@ -115,39 +98,4 @@ def _exact_cuda() -> Iterator[None]:
             if (before := getattr(owner, name)) != value:
                 setattr(owner, name, value)
                 stack.callback(setattr, owner, name, before)
-        yield
-
-
-@contextmanager
-def one_thread(api: str | None = None) -> Iterator[None]:
-    """Hold BLAS and OpenMP, or the one ``api`` of "blas" and "openmp", to one thread.
-
-    BLAS's limit is the whole process's. ``threadpool_limits`` would restore the limit of 1 that it
-    found if another thread had set it, so this puts back only what it changed.
-    """
-    torch.get_num_threads()  # torch sets a new thread's OpenMP limit on first use, undoing ours
-    with ExitStack() as stack:
-        for library in ThreadpoolController().lib_controllers:
-            if api in (None, library.user_api) and (before := library.num_threads) not in (1, None):
-                library.set_num_threads(1)
-                stack.callback(library.set_num_threads, before)
-        yield
-
-
-@contextmanager
-def borrowed_global_generator(needed: bool, seed: int, device: torch.device) -> Iterator[None]:
-    """Seed torch's global generators, which users' modules draw on, and put them back after."""
-    if not needed:
-        yield
-        return
-    with _GLOBAL_GENERATOR_LOCK, ExitStack() as stack:
-        stack.callback(torch.set_rng_state, torch.get_rng_state())
-        torch.default_generator.manual_seed(seed)
-        if device.type == "cuda":
-            stack.callback(torch.cuda.set_rng_state, torch.cuda.get_rng_state(device), device)
-            with torch.cuda.device(device):
-                torch.cuda.manual_seed(seed)
-        elif device.type == "mps":
-            stack.callback(torch.mps.set_rng_state, torch.mps.get_rng_state())
-            torch.mps.manual_seed(seed)
         yield

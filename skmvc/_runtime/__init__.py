@@ -1,0 +1,17 @@
+"""Where and how things are computed: devices, random generators and threads."""
+
+from .devices import has_bfloat16, inference_device, isolated, resolve_device
+from .generators import borrowed_global_generator, make_generator, seeded
+from .threads import in_threads, one_thread
+
+__all__ = [
+    "borrowed_global_generator",
+    "has_bfloat16",
+    "in_threads",
+    "inference_device",
+    "isolated",
+    "make_generator",
+    "one_thread",
+    "resolve_device",
+    "seeded",
+]
