@@ -6,7 +6,7 @@ import numpy as np
 
 from .._runtime import in_threads
 from .candidates import propose, propose_around
-from .judging import information, merit
+from .judging import judge
 from .known import match_numbers
 from .neighborhoods import Neighborhoods
 from .polish import Polished, polish
@@ -53,9 +53,9 @@ def _winner(
     space: Neighborhoods, field: list[Polished], k: int, known: np.ndarray | None
 ) -> np.ndarray:
     """The clusters of the best merit, with the boundaries on which the views agree most."""
-    of_views, of_neighbors = np.transpose([information(space, found, k) for found in field])
-    merits = _relative(np.array([merit(space, found, k) for found in field]))
-    merits += _WORTH_OF_INFORMATION * (_relative(of_views) + _relative(of_neighbors))
+    verdicts = np.transpose([judge(space, found, k) for found in field])
+    separations, of_views, of_neighbors = map(_relative, verdicts)
+    merits = separations + _WORTH_OF_INFORMATION * (of_views + of_neighbors)
     if known is not None:
         merits += _WORTH_OF_A_LABEL * np.array([_hits(found.labels, known, k) for found in field])
     ranked = np.argsort(-merits, kind="stable")

@@ -1,6 +1,7 @@
 """How well a clustering separates, judged without labels."""
 
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import entropy
@@ -19,34 +20,36 @@ _PSEUDOCOUNT = 1.0  # one sample's worth of links, so that few samples cannot be
 # Two clusters are apart if this many views show it, or all where there are fewer. The other views
 # may be blind to the difference, as rotation-invariant features are to a 6 and a 9.
 _WITNESSES = 3
+# Probes are linear, and confuse curved clusters that no neighbours link. So their confusions count
+# only up to this many times the links.
+_MAX_CONFUSION = 20
 
 
-def merit(space: Neighborhoods, found: Polished, k: int) -> float:
-    """The separation of the clusters in three kinds of links.
+class Verdict(NamedTuple):
+    """The two kinds of mutual information are 0 unless several views share structure."""
+
+    separation: float
+    between_views: float = 0.0  # what one view's guess of a cluster says of another's
+    between_neighbors: float = 0.0  # and a sample's cluster of its neighbours'
+
+
+def judge(space: Neighborhoods, found: Polished, k: int) -> Verdict:
+    """The separation of the clusters in three kinds of links, and the information in two.
 
     They are each view's neighbours, the neighbours in all views at once, and pairs of views whose
     probes put a sample in different clusters. Views that share nothing have only the second.
     """
     links = links_between(space.joined, found.labels, k)
     if not space.is_shared:
-        return separation(links)
+        return Verdict(separation(links))
     own = [links_between(graph, found.labels, k) for graph in space.graphs]
     own_links = _by_best_witnesses(np.array(own), space.weights, _WITNESSES)
-    guessed = confusions(found.guesses, space.weights, k) if len(own) > 1 else own_links
-    tables = np.array([links, own_links, guessed], dtype=np.float64)
-    # A mean of roots is low if any one kind shows a clear gap, as for a trait of a single view.
-    return separation(_with_volumes(np.sqrt(tables).mean(axis=0) ** 2, tables.sum(axis=2).mean(0)))
-
-
-def information(space: Neighborhoods, found: Polished, k: int) -> tuple[float, float]:
-    """What one view's guess of a cluster says of another's, and a sample's of its neighbours'.
-
-    Both are mutual information, which means nothing unless several views share structure.
-    """
-    if not space.is_shared or len(space.graphs) == 1:
-        return 0.0, 0.0
-    guessed = confusions(found.guesses, space.weights, k)
-    return _information(guessed), _information(links_between(space.own, found.labels, k))
+    if len(own) == 1:
+        return Verdict(separation(_clearest(links, own_links, own_links)))
+    guessed, summed = confusions(found.guesses, space.weights, k), np.average(own, 0, space.weights)
+    guessed = _with_volumes(np.minimum(guessed, _MAX_CONFUSION * summed), guessed.sum(axis=1))
+    clearest = _clearest(links, own_links, guessed)
+    return Verdict(separation(clearest), _information(guessed), _information(summed))
 
 
 def separation(links: np.ndarray) -> float:
@@ -69,6 +72,12 @@ def confusions(guesses: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
         table[:] = (counts + counts.T) / 2
     products = np.array([weights[u] * weights[v] for u, v in pairs])
     return _by_best_witnesses(tables, products, _WITNESSES * (_WITNESSES - 1) // 2)
+
+
+def _clearest(*kinds: np.ndarray) -> np.ndarray:
+    """A mean of roots is low if any one kind shows a clear gap, as for a trait of a single view."""
+    tables = np.array(kinds, dtype=np.float64)
+    return _with_volumes(np.sqrt(tables).mean(axis=0) ** 2, tables.sum(axis=2).mean(axis=0))
 
 
 def _information(joint: np.ndarray) -> float:

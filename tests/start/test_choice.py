@@ -8,7 +8,7 @@ from surveys import showing, surveyed
 from toy import blobs
 
 from skmvc._start import best_clustering, choice, match_numbers, supported
-from skmvc._start.judging import confusions, merit, separation
+from skmvc._start.judging import confusions, judge, separation
 from skmvc._start.polish import polish
 from skmvc.metrics import clustering_accuracy
 
@@ -69,7 +69,7 @@ def test_confusions_count_only_the_samples_that_both_views_have():
 def test_the_judge_prefers_a_small_class_to_half_of_a_large_one(space):
     shuffled = np.random.default_rng(0).permutation(LABELS)
     true, even, random = (
-        merit(space, polish(space, labels, 3, 1)._replace(labels=labels), 3)
+        judge(space, polish(space, labels, 3, 1)._replace(labels=labels), 3).separation
         for labels in (LABELS, halved(LABELS), shuffled)
     )
     assert true > even > random
