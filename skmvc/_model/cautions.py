@@ -7,7 +7,7 @@ from sklearn.metrics import homogeneity_score
 
 from .._data import Samples
 from .._features import MIN_BATCH_ROWS, Plain, Table
-from .._start import supported
+from .._start import has_clusters
 from .model import Model
 from .plans import ViewPlan
 from .problem import Problem
@@ -27,7 +27,7 @@ def cautions(model: Model, problem: Problem, samples: Samples, labels: np.ndarra
             "arbitrary. Drop them, or keep one of their views through view_weights."
         )
     found = labels[problem.rows[problem.landmarks]]
-    has_gaps = bool(supported(problem.survey.space, found, np.random.default_rng(0)).any())
+    has_gaps = has_clusters(problem.survey.space, found, np.random.default_rng(0))
     if found.any() and not has_gaps:
         notes.append(
             "The data shows no sign of clusters: no gap or valley parts any two of those found, so "

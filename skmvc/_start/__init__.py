@@ -1,7 +1,7 @@
 """Which views count, the first clustering, and the tree of small groups around it."""
 
 from .choice import best_clustering
-from .counting import natural_clustering, supported
+from .counting import has_clusters, natural_clustering
 from .known import match_numbers
 from .landmarks import choose_landmarks
 from .neighborhoods import Neighborhoods
@@ -17,8 +17,8 @@ __all__ = [
     "best_clustering",
     "choose_landmarks",
     "fine_groups",
+    "has_clusters",
     "match_numbers",
     "natural_clustering",
-    "supported",
     "survey",
 ]

@@ -11,6 +11,7 @@ from .._numeric import (
     two_group_share,
     valley_pvalue,
 )
+from .._runtime import in_threads
 from .choice import distinct
 from .judging import confusions
 from .neighborhoods import Neighborhoods, small_groups
@@ -19,9 +20,15 @@ from .polish import Polished, polish
 # Modularity at this resolution merges clusters that have half the links of chance between them.
 # At 1, Leiden's default, it cuts large classes to pieces.
 _RESOLUTION = 0.5
-_CUTS = 0.2, 0.3, 0.45, 0.7, 1.0  # where the trees are cut for candidates, around that
+# Where the trees are cut for candidates, in links over those of chance. Among very many clusters
+# chance is so low that even distinct ones have several times its links.
+_CUTS = 0.2, 0.3, 0.45, 0.7, 1.0, 2.0, 4.0, 8.0
 _ROUNDS = 2
-_LEVEL = 0.01  # strict, since the same samples placed the boundary
+# A cut cannot part what a group holds, so there are many, but of enough rows to link reliably.
+_GROUPS, _ROWS_PER_GROUP = 128, 8
+# That there are clusters at all takes strict evidence, since the same samples placed the
+# boundaries. After that a sign of a valley will do, or no two small clusters could stand.
+_STRICT, _LENIENT = 0.01, 0.3
 _NULL_DRAWS, _SIGMAS = 100, 3
 _MIN_MIXED_COLUMNS = 8  # a component of fewer may be as flat as they are, with no clusters at all
 _UNLINKED = 0.02  # in samples' worth of links; a cut through the thinnest cloud severs more
@@ -31,15 +38,25 @@ def natural_clustering(space: Neighborhoods, rng: np.random.Generator) -> np.nda
     """The cut of highest modularity, in the graph and between the views' own guesses."""
     cuts = []
     for graph in space.pooled, space.own if space.is_shared else space.joined:
-        groups = small_groups(graph, 1, rng)
+        groups = small_groups(graph, min(_GROUPS, len(space) // _ROWS_PER_GROUP), rng)
         tree = merge(space.links(graph, groups), average_linkage)
         cuts += [tree.cut(1 + int(np.sum(tree.affinities < level)))[groups] for level in _CUTS]
-    candidates = [polish(space, cut, cut.max() + 1, _ROUNDS) for cut in distinct(cuts)]
-    labels = supported(space, max(candidates, key=lambda c: _modularity(space, c)).labels, rng)
+    candidates = in_threads(lambda cut: polish(space, cut, cut.max() + 1, _ROUNDS), distinct(cuts))
+    best = max(candidates, key=lambda c: _modularity(space, c)).labels
+    if not has_clusters(space, best, rng):
+        return np.zeros_like(best)
+    labels = supported(space, best, _LENIENT, rng)
     return polish(space, labels, labels.max() + 1, _ROUNDS).labels
 
 
-def supported(space: Neighborhoods, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def has_clusters(space: Neighborhoods, labels: np.ndarray, rng: np.random.Generator) -> bool:
+    """Whether any split among these clusters is beyond doubt."""
+    return bool(supported(space, labels, _STRICT, rng).any())
+
+
+def supported(
+    space: Neighborhoods, labels: np.ndarray, level: float, rng: np.random.Generator
+) -> np.ndarray:
     """Merge each cluster with its closest, until a gap or a valley parts every such pair.
 
     As in CHOIR (Sant et al. 2025), a split stands only if a classifier that is tested on held-out
@@ -58,7 +75,7 @@ def supported(space: Neighborhoods, labels: np.ndarray, rng: np.random.Generator
             if busy[a] or busy[b] or crossing[a, b] < _UNLINKED:
                 continue
             low, high = (scores[labels == c, b] - scores[labels == c, a] for c in (a, b))
-            if valley_pvalue(low, high) > _LEVEL:
+            if valley_pvalue(low, high) > level:
                 owner[b] = a
                 busy[[a, b]] = True
         if not busy.any() or (k == 2 and _has_two_ends(space, rng)):

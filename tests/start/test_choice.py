@@ -7,7 +7,8 @@ from sklearn.datasets import make_circles
 from surveys import showing, surveyed
 from toy import blobs
 
-from skmvc._start import best_clustering, choice, match_numbers, supported
+from skmvc._start import best_clustering, choice, match_numbers, natural_clustering
+from skmvc._start.counting import _LENIENT, supported
 from skmvc._start.judging import confusions, judge, separation
 from skmvc._start.polish import polish
 from skmvc.metrics import clustering_accuracy
@@ -130,4 +131,12 @@ def test_the_polish_empties_no_cluster(space):
 
 def test_a_split_without_a_valley_is_merged(space):
     split = np.where((LABELS == 0) & HALF, 3, LABELS)
-    assert clustering_accuracy(LABELS, supported(space, split, np.random.default_rng(0))) == 1
+    merged = supported(space, split, _LENIENT, np.random.default_rng(0))
+    assert clustering_accuracy(LABELS, merged) == 1
+
+
+@pytest.mark.parametrize(("k", "size", "separation"), [(80, 14, 1.0), (6, 10, 0.8)])
+def test_many_clusters_and_small_ones_are_counted(k, size, separation):
+    rng, classes = np.random.default_rng(0), np.arange(k * size) % k
+    views = [rng.normal(rng.normal(0, separation, (k, 20))[classes]) for _ in range(3)]
+    assert clustering_accuracy(classes, natural_clustering(surveyed(views).space, rng)) > 0.95
