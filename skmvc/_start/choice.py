@@ -16,8 +16,10 @@ _ROUNDS = 4  # of polishing; later ones move few samples
 # information that views share would halve every large class. So it is the junior partner.
 _WORTH_OF_INFORMATION = 0.2  # for each of its two kinds
 _SAME_CLUSTERS = 0.95  # clusterings that agree on this share differ only in their boundaries
-_WORTH_OF_A_LABEL = 0.03  # a known label that comes true, as a share of the best separation
-_MIN_LABELS_GAINED = 2  # a single one may be a wrong label, or a sample on a boundary
+_WORTH_OF_A_LABEL = 0.02  # a known label that comes true, as a share of the best separation
+# Candidates built around the labels gain one or two even when they are worse, since a label may be
+# wrong or lie on a boundary.
+_MIN_LABELS_GAINED = 3
 
 
 def best_clustering(
