@@ -152,7 +152,7 @@ UNSTABLE = {
 PARTS = {
     "power": (power, SETS + FIELD),
     "stability": (stability, ["handwritten", "bbcsport", "citeseq_pbmc", "penguins", *UNSTABLE]),
-    "novelty": (novelty, ["handwritten", "citeseq_pbmc", "abseq_bm", "bdgp"]),
+    "novelty": (novelty, ["handwritten", "citeseq_pbmc", "abseq_bm", "bdgp", "bbcsport", "cora"]),
     "doubts": (doubts, [*HEADLINE, "bbcsport", "cub"]),
 }
 
@@ -177,8 +177,6 @@ def run_part(part, only):
     if not records:
         return
     rows = [list(record.values()) for record in records]
-    if part == "novelty":
-        rows.append(["Mean", *np.mean([row[1:] for row in rows], axis=0)])
     cells = [[f"{v:.3f}" if isinstance(v, float) else v for v in row] for row in rows]
     write_table(part, ["Data", *list(records[0])[1:]], cells)
 

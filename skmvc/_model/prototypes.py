@@ -14,8 +14,6 @@ _COMPONENTS = 64  # part of the format; later ones add to the file, and nothing 
 _GROUPS, _GROUPS_PER_CLUSTER, _ROWS_PER_GROUP = 40, 2, 4  # in each fold
 _MIN_GROUP = 3  # an outlier must not vouch for its like, nor be stored as it is
 _MIN_DISTANCE = 1e-3  # of a view's variance, so that one without spread does not drown the rest
-# Of position and of direction. A faint row is near every prototype, so position counts for less.
-_SHARES = 0.25, 0.75
 # The second nearest must vouch too, but counts as at most this many times the squared distance of
 # the first, since a small cluster may have only one.
 _MAX_SECOND = 2
@@ -25,7 +23,8 @@ _MAX_SECOND = 2
 class Prototypes:
     """A row is compared with those of the other folds, by position and by direction in each view.
 
-    Position alone takes any faint row for typical, and direction alone any far one.
+    Direction alone takes any far row for typical. Position alone takes any faint one, so it counts
+    only where it is the worse of the two.
     """
 
     folds: np.ndarray  # of each prototype
@@ -80,14 +79,19 @@ class Prototypes:
         """Squared, of shape (n_rows, n_prototypes): a mean over the views that a row has."""
         total, heard = np.zeros((len(folds), len(self.folds))), np.zeros((len(folds), 1))
         for v, view in enumerate(views):
-            parts, factors = _parts(view.x, self.lengths[v]), _SHARES / self.distances[v]
-            for x, centers, factor in zip(parts, self.centers[v], factors, strict=True):
-                centers = centers.astype(x.dtype)
-                squares = np.sum(x**2, axis=1)[:, None] - 2 * x @ centers.T + np.sum(centers**2, 1)
-                total[view.present] += squares * (weights[v] * factor)
+            parts = zip(
+                _parts(view.x, self.lengths[v]), self.centers[v], self.distances[v], strict=True
+            )
+            position, direction = (_squares(x, centers) / usual for x, centers, usual in parts)
+            total[view.present] += weights[v] * (direction + np.maximum(position, direction)) / 2
             heard[view.present] += weights[v]
         allowed = (folds[:, None] != self.folds) & (heard > 0)
         return np.divide(total, heard, out=np.full_like(total, np.inf), where=allowed)
+
+
+def _squares(x: np.ndarray, centers: np.ndarray) -> np.ndarray:
+    centers = centers.astype(x.dtype)
+    return np.sum(x**2, axis=1)[:, None] - 2 * x @ centers.T + np.sum(centers**2, axis=1)
 
 
 def _typical_length(x: np.ndarray) -> float:

@@ -37,6 +37,14 @@ def test_a_far_row_in_a_clusters_direction_scores_low(model, data):
     assert far.max() < model.score_samples(data[0]).min()
 
 
+def test_being_faint_does_not_make_a_row_typical():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 60)) + 0.6 * rng.normal(size=(3, 60))[np.arange(300) % 3]
+    model, strange = quick().fit(x), rng.normal(size=(100, 60))
+    loud, faint = (model.score_samples(x.mean(axis=0) + size * strange) for size in (1, 0.5))
+    assert np.median(faint) < np.median(loud) + 0.03 < np.median(model.score_samples(x))
+
+
 def test_a_row_with_only_a_view_that_was_left_out_fits_nowhere(data):
     model = quick(view_weights=[1, 0]).fit(data[0])
     scores = model.score_samples(with_gaps(data[0], np.arange(150)[:, None] != [0, 1]))
