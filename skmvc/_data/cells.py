@@ -55,7 +55,8 @@ class Column:
             if issubclass(cls, Collection | complex) and not issubclass(cls, str | bytes):
                 raise TypeError(
                     f"{self} holds values of type {cls.__name__}, but each cell of the argument "
-                    "must be a string, a real number or a date. Convert the column or drop it."
+                    "must be a string, a real number or a date. Pass vectors as a view of their "
+                    "own, with np.stack(column), and join lists of words into one string."
                 )
         families = {"booleans": (bool, np.bool_), "times": _TIMES, "numbers": _NUMBERS}
         fitting = (k for k, v in families.items() if all(issubclass(c, v) for c in classes))

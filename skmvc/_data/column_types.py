@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 
 from .cells import Column, is_number, parse_days
 
@@ -31,8 +32,8 @@ _LOCAL_DATE = re.compile(
     r",?[- ]\d{2,4})(,? \d\d?:\d\d.*)?",
     re.IGNORECASE,
 )
-# Letters between spaces or list separators; in Chinese and Japanese, each character.
-_WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|(?<![^\s,;|(\"])[^\W\d_]+(?![\w@/-])")
+# A word or a code between spaces or list separators; in Chinese and Japanese, each character.
+_WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|(?<![^\s,;|(\"])[^\W\d_]\w*(?![\w@/-])")
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(u?u?id|guid|identifier|key|mrn|barcode|no|nr)\.?|id[\W_].*|index|row|#"
     r"|(patient|sample|subject|customer|user|record|case|row|serial|account|order)"
@@ -112,13 +113,22 @@ def _is_numbers_in_disguise(counts: Counter[str]) -> bool:
 
 
 def _is_prose(counts: Counter[str]) -> bool:
-    # Distinct by their words alone, so that "visit of patient 12" counts once.
-    phrases = {tuple(_WORD.findall(text)) for text in counts}
+    phrases = _phrases(counts)
     if len(phrases) <= min(_MAX_PHRASES, counts.total() / 2):
         return False
     n_words = sum(map(len, phrases)) / len(phrases)
     is_names = _share(set(filter(str.istitle, counts)), counts) >= _MOST
     return n_words >= (_MIN_PROSE_WORDS if is_names else _MIN_PROSE_WORDS - 1)
+
+
+def _phrases(texts: Iterable[str]) -> set[tuple[str, ...]]:
+    """Distinct by their words alone, so that "visit of patient 12" counts once.
+
+    A code such as E11 is a word if it turns up in several places. Each part of an id keeps its own.
+    """
+    phrases = {tuple(_WORD.findall(text)) for text in texts}
+    places = Counter(word for _, word in {pair for words in phrases for pair in enumerate(words)})
+    return {tuple(w for w in words if w.isalpha() or places[w] > 1) for words in phrases}
 
 
 def _share(chosen: set[str], counts: Counter[str]) -> float:

@@ -57,7 +57,10 @@ def as_container(name: str, data: Any) -> Any:
     if isinstance(data, np.matrix) or hasattr(data, "to_numpy") or not hasattr(data, "shape"):
         data = _as_array(name, data)
     if not data.shape:
-        raise ValueError(f"View {name!r} must be an array or frame with a row per sample.")
+        raise ValueError(
+            f"View {name!r} must be an array or frame with a row per sample. If it is a lazy frame "
+            "or a query, collect it first."
+        )
     return data
 
 

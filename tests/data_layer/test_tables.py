@@ -137,6 +137,7 @@ def test_times_are_days(kind, values):
         (["yes", "no", "unknown"], "category"),
         (["some college but no degree", "left school at sixteen"], "category"),
         ([f"{a} {b}" for a in VOCABULARY for b in VOCABULARY], "text"),
+        ([sep.join(f"E{j}" for j in RNG.choice(30, 4)) for sep in " ;" * (N // 2)], "text"),
         (["今天天气很好" + chr(0x4E00 + i) for i in range(N)], "text"),
     ],
 )
@@ -207,6 +208,7 @@ def test_made_up_columns_are_refused():
         ("who", [f"P{i:03}" for i in range(N)]),
         ("who", [f"Ann {a.title()}{b}" for a in VOCABULARY for b in VOCABULARY]),
         ("who", [f"visit of patient {i}" for i in range(N)]),
+        ("who", [f"donor d{i % 5} well a{i // 5}" for i in range(N)]),
         ("n", range(101, 101 + N)),
         ("n", RNG.permutation(N)),
         ("patient_id", RNG.permutation(10**5)[:N]),
