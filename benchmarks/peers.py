@@ -94,14 +94,18 @@ def leiden(graph, k, seed):
 
 def wnn(name, rows, k, seed):
     """Leiden on muon's weighted nearest neighbours (Hao et al. 2021), for these rows of a set."""
-    return leiden(_wnn_graph(name)[rows][:, rows], k, seed)
+    return leiden(_graph_of_set(name)[rows][:, rows], k, seed)
 
 
 @cache  # it takes a minute, so the seeds share it
-def _wnn_graph(name):
+def _graph_of_set(name):
+    return wnn_graph(read(name).views)
+
+
+def wnn_graph(raw_views):
     import muon
 
-    views = prepare_field(read(name).views)
+    views = prepare_field(raw_views)
     cells = muon.MuData({f"view{v}": _with_neighbours(x, 0) for v, x in enumerate(views)})
     muon.pp.neighbors(cells)
     return cells.obsp["connectivities"].tocsr()

@@ -5,6 +5,7 @@ import os
 from functools import partial
 
 import numpy as np
+import peers
 import torch
 from harness import Log, load, timed, write_table
 from large import memory_mapped, sparse_counts, wide_sparse
@@ -117,13 +118,21 @@ def usual_pipeline(views, k):
     return SpectralClustering(k, random_state=0, **options).fit_predict(joined)
 
 
+def wnn_pipeline(views):
+    return peers.leiden(peers.wnn_graph(views), None, 0)
+
+
 def time_to_an_answer(name, device):
     views, classes = load(name, 0)
     k, arrays = len(np.unique(classes)), list(views.values() if isinstance(views, dict) else views)
     model = SDMVCClustering(k, device=device, random_state=0)
     calls = [lambda: model.fit(views), lambda: usual_pipeline(arrays, k)]
     ours, usual = milliseconds(calls, torch.device(device), repeats=1) / 1000
-    return {"seconds": ours, "usual pipeline's seconds": usual, "times its time": ours / usual}
+    result = {"seconds": ours, "usual pipeline's seconds": usual, "times its time": ours / usual}
+    if name in peers.WNN_SETS and peers.installed("WNN"):
+        [wnn] = milliseconds([lambda: wnn_pipeline(views)], torch.device(device), repeats=1) / 1000
+        result |= {"WNN's seconds": wnn, "times faster than WNN": wnn / ours}
+    return result
 
 
 def against_the_cpu(device):
