@@ -3,7 +3,7 @@
 from .batches import MIN_BATCH_ROWS, BatchCorrection
 from .counts import Counts
 from .fitting import fit_scaler, read_sample
-from .grain import blur
+from .grain import blur, is_coarse
 from .image import Image
 from .kind import Kind
 from .plain import Plain
@@ -23,6 +23,7 @@ __all__ = [
     "Table",
     "blur",
     "fit_scaler",
+    "is_coarse",
     "read_sample",
     "recognize_kind",
 ]

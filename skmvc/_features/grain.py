@@ -9,6 +9,7 @@ from .scaler import Scaler
 
 _ROWS = 1000
 _MAX_WIDTH = 1000  # a component of more features has no steps left
+_FEW_VALUES = 12  # as in a flag, a rating from 0 to 10 with gaps, or a month
 _BLUR = 0.5  # of a step: two Gaussians of this deviation, a step apart, have one mode
 
 
@@ -21,12 +22,25 @@ def blur(scaler: Scaler, view: View, rng: np.random.Generator) -> np.ndarray:
     n_rows, axes = int(view.present.sum()), scaler.components
     if axes is None or len(axes) > _MAX_WIDTH or n_rows < 2:
         return np.zeros((n_rows, *scaler.shape))
-    few = view.take(rng.permutation(np.flatnonzero(view.present))[:_ROWS])
-    x = scaler.kind(read_sample(few, rng), np.float64)
-    x = dense(x if scaler.support is None else x[:, scaler.support])
+    x = _features(scaler, view, rng)
     deviations = np.array([_deviation(column[~np.isnan(column)]) for column in x.T])
     root = np.linalg.qr(deviations[:, None] * axes * scaler.gain, mode="r")
     return rng.standard_normal((n_rows, len(root))) @ root
+
+
+def is_coarse(scaler: Scaler, view: View) -> bool:
+    """Whether every feature has only a few values, so that rows can be equal by chance."""
+    if scaler.components is None or len(scaler.components) > _MAX_WIDTH:
+        return False
+    features = _features(scaler, view, np.random.default_rng(0))
+    return all(len(np.unique(column)) <= _FEW_VALUES for column in features.T)
+
+
+def _features(scaler: Scaler, view: View, rng: np.random.Generator) -> np.ndarray:
+    """Those of some rows, before they are projected."""
+    few = view.take(rng.permutation(np.flatnonzero(view.present))[:_ROWS])
+    x = scaler.kind(read_sample(few, rng), np.float64)
+    return dense(x if scaler.support is None else x[:, scaler.support])
 
 
 def _deviation(values: np.ndarray) -> float:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from .._data import Samples, View, sample_rows
-from .._features import Kind
+from .._features import Kind, is_coarse
 from .._neural import Source, TrainingData
 from .._numeric import Summary
 from .._settings import Settings
@@ -72,7 +72,8 @@ def prepare(
         ]
         rows, wanted = np.r_[rows, rare], np.r_[wanted, np.full(len(rare), known.max() + 1)]
 
-    landmarks = choose_landmarks(summaries, n_clusters or 1, wanted, rng)
+    coarse = all(map(is_coarse, (plan.projector for plan in plans), chosen.views))
+    landmarks = choose_landmarks(summaries, n_clusters or 1, wanted, coarse, rng)
     described = [
         Described(view.name, view.width, summary.take(landmarks))
         for view, summary in zip(samples.views, summaries, strict=True)

@@ -62,6 +62,16 @@ def test_order_and_repeats_cost_little(mixed, how):
     assert clustering_accuracy(labels[rows][:240], found[:240]) >= clean - 0.02
 
 
+@pytest.mark.parametrize("n_clusters", [3, "auto"])
+def test_the_common_answers_to_a_survey_count_for_more(n_clusters):
+    rng, labels = np.random.default_rng(0), np.arange(1500) % 3
+    answers = np.where(
+        rng.random((2, 1500, 3)) < 0.7, labels[:, None], rng.integers(3, size=(2, 1500, 3))
+    )
+    views = list(np.array(["no", "maybe", "yes"])[answers])
+    assert clustering_accuracy(labels, fit(views, n_clusters).labels_) > 0.9
+
+
 @pytest.mark.parametrize("widths", [(15,), (15, 10)])
 def test_small_clusters_are_found(widths):
     views, labels = blobs((900, 50, 50), widths, spread=0.6)
