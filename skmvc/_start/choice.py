@@ -15,7 +15,8 @@ _ROUNDS = 4  # of polishing; later ones move few samples
 # Separation alone would as soon cut off a few tight scraps as find classes that overlap, and the
 # information that views share would halve every large class. So it is the junior partner.
 _WORTH_OF_INFORMATION = 0.2  # for each of its two kinds
-_SAME_CLUSTERS = 0.95  # clusterings that agree on this share differ only in their boundaries
+# Merits this close are ranked by chance, so a candidate's vote falls by e for each such step.
+_MERIT_NOISE = 0.02
 _WORTH_OF_A_LABEL = 0.02  # a known label that comes true, as a share of the best separation
 # Candidates built around the labels gain one or two even when they are worse, since a label may be
 # wrong or lie on a boundary.
@@ -25,7 +26,7 @@ _MIN_LABELS_GAINED = 3
 def best_clustering(
     space: Neighborhoods, k: int, known: np.ndarray | None, restarts: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """The candidate that separates best, unless another fits the ``known`` labels better."""
+    """The clusters that separate best, unless others fit the ``known`` labels better."""
     if k == 1 or len(space) <= k:
         return np.arange(len(space)) % k
     field = _polished(space, propose(space, k, restarts, rng), k)
@@ -54,16 +55,28 @@ def _polished(space: Neighborhoods, candidates: Iterable[np.ndarray], k: int) ->
 def _winner(
     space: Neighborhoods, field: list[Polished], k: int, known: np.ndarray | None
 ) -> np.ndarray:
-    """The clusters of the best merit, with the boundaries on which the views agree most."""
+    """The consensus of the candidates whose merit is best, or nearly so."""
     verdicts = np.transpose([judge(space, found, k) for found in field])
     separations, of_views, of_neighbors = map(_relative, verdicts)
     merits = separations + _WORTH_OF_INFORMATION * (of_views + of_neighbors)
     if known is not None:
         merits += _WORTH_OF_A_LABEL * np.array([_hits(found.labels, known, k) for found in field])
-    ranked = np.argsort(-merits, kind="stable")
-    best = field[ranked[0]].labels
-    alike = [i for i in ranked if _hits(field[i].labels, best, k) >= _SAME_CLUSTERS * len(best)]
-    return best if known is not None else field[max(alike, key=lambda i: of_views[i])].labels
+    votes = np.exp((merits - merits.max()) / _MERIT_NOISE)
+    return consensus([found.labels for found in field], votes, k)
+
+
+def consensus(clusterings: list[np.ndarray], votes: np.ndarray, k: int) -> np.ndarray:
+    """Each sample's cluster by weighted vote, with all numbered like the most central clustering.
+
+    That one stands as it is if the vote would empty one of its clusters.
+    """
+    agreement = np.array([[_hits(a, b, k) for a in clusterings] for b in clusterings])
+    central = clusterings[np.argmax(agreement @ votes)]
+    tally = np.zeros((len(central), k))
+    for labels, vote in zip(clusterings, votes, strict=True):
+        tally[np.arange(len(central)), match_numbers(labels, central, k)] += vote
+    voted = tally.argmax(axis=1)
+    return voted if np.isin(central, voted).all() else central
 
 
 def _relative(values: np.ndarray) -> np.ndarray:

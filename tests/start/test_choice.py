@@ -99,6 +99,19 @@ def test_renumbered_candidates_count_once():
     assert_array_equal(choice.distinct(field), [[0, 0, 1], [0, 1, 1]])
 
 
+def test_the_consensus_outvotes_each_clusterings_own_mistakes():
+    truth = np.arange(30) % 3
+    field = [np.where(np.arange(30) // 4 == i, 0, truth) for i in range(3)]
+    field[1] = (field[1] + 1) % 3
+    assert clustering_accuracy(truth, choice.consensus(field, np.ones(3), 3)) == 1
+    assert_array_equal(choice.consensus(field, np.array([1, 3, 1]), 3), field[1])
+
+
+def test_the_consensus_empties_no_cluster():
+    field = [np.where(np.arange(30) == i, 2, np.arange(30) % 2) for i in range(3)]
+    assert_array_equal(choice.consensus(field, np.array([1, 1.5, 1]), 3), field[1])
+
+
 @pytest.mark.parametrize("by", [0, 1])
 def test_known_labels_choose_between_equally_good_clusterings(by):
     traits = np.divmod(np.arange(240) % 4, 2)
