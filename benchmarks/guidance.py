@@ -82,7 +82,7 @@ def write_tables():
         for data in done
         if LOG.values("level", data=data)
     ]
-    header = ["Data", "Fine classes", "Level cut", "ARI of labels_", "ARI at that level"]
+    header = ["Data", "Fine classes", "Level cut", "ARI at the coarse K", "ARI at that level"]
     write_table("hierarchy", header, rows)
 
 
