@@ -150,7 +150,10 @@ def _layer(
     They are uniform within ``bound``, or else Glorot's. The choice sets the embedding's scale, and
     through it how sharp Eq. 4 is.
     """
-    layer = nn.utils.skip_init(kind, *args, dtype=torch.float32, device=torch.get_default_device())
+    layer: Any = kind(*args, dtype=torch.float32, device="meta")
+    # nn.utils.skip_init does this by empty_like, which on meta tensors spends a second on imports.
+    for name, blank in layer.named_parameters():
+        setattr(layer, name, nn.Parameter(torch.empty(blank.shape, dtype=torch.float32)))
     nn.init.zeros_(layer.bias)
     if bound is None:
         nn.init.xavier_uniform_(layer.weight, generator=generator)

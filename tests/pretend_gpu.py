@@ -142,7 +142,6 @@ def pretend_gpu(free_memory=2**33):
         "set_rng_state": lambda state, device=None: torch.set_rng_state(state),
         "manual_seed": torch.default_generator.manual_seed,
     }
-    torch.optim.Adam([torch.zeros(1)])  # its lazy imports must not see the pretence, and keep it
     with ExitStack() as stack:
         stack.enter_context(patch.multiple(torch.cuda, **answers))
         stack.enter_context(patch.object(torch, "Generator", _Generator))

@@ -12,9 +12,9 @@ from torch import Tensor, nn
 
 from .._settings import Settings
 from ..autoencoders import DenseAutoencoder
+from .adam import Adam
 from .batches import TrainingData
 from .network import ViewNetwork
-from .step import make_optimizer
 
 _MAX_WIDTH = 256  # inputs are padded to the widest, which beyond this wastes more than it saves
 _NOISE_ROWS = 8192  # far more than a batch, so that a sample seldom meets the same noise twice
@@ -65,7 +65,7 @@ class StackedStep:
         self.weights, self.biases = stacks[: len(layers)], stacks[len(layers) : -1]
         self.centers = stacks[-1]
         self.embedding_layer = len(layers) // 2 - 1
-        self.optimizer = make_optimizer([flat], settings)
+        self.optimizer = Adam([flat], settings)
 
     def __call__(self, rows: Tensor) -> Tensor:
         x, shares = self.inputs.index_select(1, rows), self.shares.index_select(1, rows)

@@ -1,8 +1,6 @@
 """One optimiser step on Eq. 13, for any autoencoders, and the loop that repeats a step."""
 
-from collections.abc import Iterable
-from itertools import count
-from typing import Any, Protocol
+from typing import Protocol
 
 import torch
 from torch import Tensor
@@ -10,14 +8,9 @@ from torch import Tensor
 from .._runtime import has_bfloat16
 from .._settings import Settings
 from ..functional import clustering_loss, soft_assign
+from .adam import STEPS_PER_FLUSH, Adam
 from .batches import TrainingData
 from .network import ViewNetwork
-
-# Adam's momentum shrinks by 0.9 a step, so this many steps take the smallest value that is kept to
-# 3e-30, still well above float32's denormal numbers.
-_STEPS_PER_FLUSH = 100
-_MIN_MOMENTUM = 1e-25
-_KERAS_EPSILON = 1e-7
 
 
 class Step(Protocol):
@@ -27,7 +20,7 @@ class Step(Protocol):
     None for pretraining. It never waits for the device.
     """
 
-    optimizer: torch.optim.Adam
+    optimizer: Adam
     generator: torch.Generator
 
     def __call__(self, rows: Tensor) -> Tensor: ...
@@ -47,8 +40,8 @@ class AutogradStep:
         self.networks, self.data, self.target = networks, data, target
         self.settings, self.generator = settings, generator
         self.noise = settings.noise_for(data.shapes)
-        parameters = {p: None for network in networks for p in network.parameters()}
-        self.optimizer = make_optimizer(parameters, settings)
+        parameters = {p: None for n in networks for p in n.parameters() if p.requires_grad}
+        self.optimizer = Adam(parameters, settings)
         automatic = settings.precision == "auto" and has_bfloat16(data.device)
         self.bfloat16 = automatic or settings.precision == "bfloat16"
 
@@ -82,7 +75,7 @@ class AutogradStep:
 class GraphedStep:
     """Another step, captured once as a CUDA graph and replayed from then on."""
 
-    _WARM_UP = 3  # eager steps before the capture, for Adam's state and cuBLAS's workspaces
+    _WARM_UP = 3  # eager steps before the capture, for cuBLAS's workspaces
 
     def __init__(self, step: Step) -> None:
         self.step, self.optimizer, self.generator = step, step.optimizer, step.generator
@@ -113,40 +106,10 @@ class GraphedStep:
         return losses
 
 
-def make_optimizer(parameters: Iterable[Tensor], settings: Settings) -> torch.optim.Adam:
-    if settings.published:
-        return _keras_adam(parameters, settings.learning_rate)
-    if settings.cuda_optimizations and settings.device.type == "cuda":
-        # A graph would freeze a plain number, and the rate decays.
-        rate = torch.tensor(settings.learning_rate, dtype=torch.float32, device=settings.device)
-        return torch.optim.Adam(parameters, rate, fused=True, capturable=True)
-    return torch.optim.Adam(parameters, settings.learning_rate, fused=True)
-
-
-def _keras_adam(parameters: Iterable[Tensor], rate: float) -> torch.optim.Adam:
-    """Keras adds epsilon before the bias correction, which damps early steps on tiny gradients.
-
-    That is torch's Adam with its epsilon divided by the correction.
-    """
-    optimizer = torch.optim.Adam(parameters, rate, fused=True)
-    steps = count(1)
-
-    def set_epsilon(optimizer: torch.optim.Optimizer, *_: Any) -> None:
-        [group] = optimizer.param_groups
-        group["eps"] = _KERAS_EPSILON / (1 - group["betas"][1] ** next(steps)) ** 0.5
-
-    optimizer.register_step_pre_hook(set_epsilon)
-    return optimizer
-
-
 def run_steps(step: Step, batches: Tensor) -> Tensor:
     """Train on each batch, and return each view's mean reconstruction loss."""
     totals = []
-    for chunk in batches.split(_STEPS_PER_FLUSH):
+    for chunk in batches.split(STEPS_PER_FLUSH):
         totals.append(sum(map(step, chunk), torch.zeros((), dtype=torch.float32)))
-        # The momentum of a dead ReLU's weights decays into denormal numbers, on which a CPU is
-        # many times slower. Flushing them by a processor flag would change global state.
-        for state in step.optimizer.state.values():
-            if state["exp_avg"].is_cpu:
-                torch.hardshrink(state["exp_avg"], _MIN_MOMENTUM, out=state["exp_avg"])
+        step.optimizer.flush()
     return torch.stack(totals).sum(dim=0) / len(batches)

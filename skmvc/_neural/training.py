@@ -97,7 +97,7 @@ class Training:
                 refreshed = continued_target(features, target)
                 lean *= 1 + float((self.labels != self.first_labels).float().mean()) / _STRAY
             target.copy_(first.where(fixed, tilt(refreshed, first, min(lean, _MAX_LEAN))))
-            step.optimizer.param_groups[0]["lr"] *= settings.learning_rate_decay
+            step.optimizer.rate *= settings.learning_rate_decay
 
     def _assign(self, by_product: bool) -> Assignment:
         self.vote = Vote(self.weights)

@@ -7,7 +7,7 @@ from toy import blobs
 
 from skmvc import SDMVCClustering
 from skmvc._neural import TrainingData
-from skmvc._neural.step import make_optimizer
+from skmvc._neural.adam import Adam
 from skmvc._settings import Settings
 
 
@@ -16,7 +16,7 @@ def test_adam_adds_epsilon_before_the_bias_correction():
     settings = Settings.resolve(params, 9, ["a"], "k-means")
     assert settings.precision == "float32"
     weight = torch.zeros(4, dtype=torch.float64)
-    optimizer = make_optimizer([weight], settings)
+    optimizer = Adam([weight], settings)
     expected = m = v = np.zeros(4)
     for t, g in enumerate(np.random.default_rng(0).normal(size=(5, 4)) * [1, 1e-5, 1e-7, 1e-9], 1):
         m, v = 0.9 * m + 0.1 * g, 0.999 * v + 0.001 * g**2

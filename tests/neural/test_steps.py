@@ -76,7 +76,7 @@ def test_hand_written_gradients_equal_autograds_with_noise_and_gaps(device, hidd
     """The gradients themselves, since Adam's update would hide a wrong factor."""
     ours, theirs = (ingredients(device, hidden, pretraining, noise=0.5) for _ in range(2))
     stacked, autograd = StackedStep(*ours), AutogradWithStackedNoise(*theirs)
-    [flat] = stacked.optimizer.param_groups[0]["params"]
+    [flat] = stacked.optimizer.parameters
     data = ours[1]
     for rows in data.batches(3, 32, np.random.default_rng(0)):
         assert not data.present[rows].all(dim=0).any()
@@ -100,6 +100,14 @@ def test_the_stacked_noise_has_the_given_spread_and_spares_the_padding():
 def test_a_replayed_graph_equals_the_eager_step(kind):
     graphed = trained(lambda *args: GraphedStep(kind(*args)), "cuda", cuda_optimizations=True)
     assert_close(graphed, trained(kind, "cuda"), atol=1e-4, rtol=1e-4)
+
+
+def test_frozen_layers_get_no_optimiser_state():
+    networks, *rest = ingredients("cpu", (16,), False)
+    for network in networks:
+        network.encoder.requires_grad_(False)
+    held = AutogradStep(networks, *rest).optimizer.parameters
+    assert set(held) == {p for n in networks for p in (n.centers, *n.decoder.parameters())}
 
 
 def test_streamed_batches_equal_resident_ones(monkeypatch):
