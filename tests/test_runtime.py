@@ -63,6 +63,11 @@ def test_items_run_side_by_side_each_on_one_thread(two_threads):
     assert threads() == before
 
 
+def test_threads_treat_overflow_as_the_caller_does(two_threads):
+    with np.errstate(over="raise"), pytest.raises(FloatingPointError):
+        list(in_threads(np.square, np.array([1e200, 1e200])))
+
+
 def test_the_first_error_in_order_is_raised(two_threads):
     before = threads()
     with pytest.raises(ValueError, match="'b'"):

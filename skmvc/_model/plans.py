@@ -10,6 +10,7 @@ from .._data import Layout, View
 from .._features import BatchCorrection, Image, Kind, Plain, Scaler, fit_scaler, read_sample
 from .._neural import Factory, choose_factory
 from .._numeric import Summary
+from .._runtime import in_threads
 from ..autoencoders import DenseAutoencoder
 
 SUMMARY_DIM = 64  # the start and probes need components even if the networks get every feature
@@ -84,7 +85,8 @@ def plan_view(
 
 
 def _apply(scaler: Scaler, view: View, dtype: DTypeLike = np.float32) -> np.ndarray:
-    blocks = [scaler(block, dtype) for _, block in view.blocks(dense=not scaler.kind.is_sparse)]
+    positions = view.block_positions(dense=not scaler.kind.is_sparse)
+    blocks = [*in_threads(lambda rows: scaler(view.take(rows).read(), dtype), positions)]
     if len(blocks) == 1:
         return blocks[0]
     return np.concatenate([np.empty((0, *scaler.shape), dtype), *blocks])

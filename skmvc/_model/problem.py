@@ -57,11 +57,7 @@ def prepare(
     n_rare = rare_quota(len(samples), settings.max_samples)
     rows = sample_rows(samples.mask, settings.max_samples - n_rare, rng, known)
     chosen = samples[rows]
-    planned = [
-        plan_view(view, chosen.batch, kind, choice, settings.projection_dim, rng)
-        for view, kind, choice in zip(chosen.views, kinds, settings.autoencoder, strict=True)
-    ]
-    plans, summaries = [plan for plan, _ in planned], [summary for _, summary in planned]
+    plans, summaries = _plan_views(chosen, kinds, settings, rng)
     wanted = known[rows]
     if n_rare:
         rare = find_rare_rows(samples, plans, rows, summaries, n_rare, rng)
@@ -90,6 +86,16 @@ def prepare(
     data = TrainingData(sources, settings.device, settings.cuda_optimizations)
     landmarks = np.searchsorted(kept, landmarks[surveyed.rows])
     return Problem(plans, surveyed, rows[kept], chosen.batch, data, summaries, landmarks)
+
+
+def _plan_views(
+    chosen: Samples, kinds: list[type[Kind]], settings: Settings, rng: np.random.Generator
+) -> tuple[list[ViewPlan], list[Summary]]:
+    planned = [
+        plan_view(view, chosen.batch, kind, choice, settings.projection_dim, rng)
+        for view, kind, choice in zip(chosen.views, kinds, settings.autoencoder, strict=True)
+    ]
+    return [plan for plan, _ in planned], [summary for _, summary in planned]
 
 
 def _source(plan: ViewPlan, view: View, batch: np.ndarray | None, summary: Summary) -> Source:

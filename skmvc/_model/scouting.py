@@ -13,7 +13,7 @@ _SCOUTED_TIMES = 5
 _ROWS_PER_RARE_ROW, _MAX_RARE_ROWS = 150, 200
 _REGIONS, _ROWS_FOR_REGIONS = 64, 4000
 _MIN_REGION = 10  # a smaller one is itself rare, and must not vouch for its like
-_ROWS_AT_ONCE = 8192
+_VALUES_AT_ONCE = 2**21  # of the views' components: 8 MB a thread, however many views there are
 
 
 def rare_quota(n_samples: int, max_samples: int) -> int:
@@ -43,7 +43,7 @@ def find_rare_rows(
         x = _directions([plan.summarize(view, block.batch) for plan, view in pairs])
         return np.min(np.sum(common**2, axis=1) - 2 * x @ common.T, axis=1)
 
-    chunks = np.array_split(scouted, -(-len(scouted) // _ROWS_AT_ONCE))
+    chunks = np.array_split(scouted, -(-len(scouted) * usual.shape[1] // _VALUES_AT_ONCE))
     return scouted[np.argsort(np.concatenate([*in_threads(distances, chunks)]))[-count:]]
 
 

@@ -5,7 +5,10 @@ import numpy as np
 import torch
 from scipy import sparse
 
+from .._runtime import in_threads
+
 _QUERY_ROWS = 256  # distances are held for this many rows at a time, so memory is linear
+_SMOOTHED_COLUMNS = 128  # neighbours are read at random, so a block should stay in the cache
 _MIN_DEGREE = 1e-12  # an isolated sample must not divide by zero
 
 
@@ -13,13 +16,14 @@ def nearest_neighbors(x: np.ndarray, k: int, device: torch.device) -> np.ndarray
     """Each row's ``k`` nearest other rows (or all there are), nearest first."""
     points = torch.as_tensor(x, dtype=torch.float32, device=device)
     lengths = points.square().sum(dim=1)
-    found = []
-    for start in range(0, len(x), _QUERY_ROWS):
+
+    def nearest(start: int) -> torch.Tensor:
         distances = torch.addmm(lengths, points[start : start + _QUERY_ROWS], points.T, alpha=-2)
-        rows = torch.arange(len(distances), device=device)
-        distances[rows, rows + start] = torch.inf
-        found.append(distances.topk(min(k, len(x) - 1), largest=False).indices)
-    return torch.cat(found).cpu().numpy()
+        distances.diagonal(start).fill_(torch.inf)
+        return distances.topk(min(k, len(x) - 1), largest=False).indices
+
+    found = in_threads(nearest, range(0, len(x), _QUERY_ROWS), serial=device.type != "cpu")
+    return torch.cat([*found]).cpu().numpy()
 
 
 def neighbor_graph(neighbors: np.ndarray, present: np.ndarray, decay: float) -> sparse.csr_array:
@@ -39,7 +43,9 @@ def neighbor_graph(neighbors: np.ndarray, present: np.ndarray, decay: float) -> 
 
 def smooth(graph: sparse.csr_array, x: np.ndarray) -> np.ndarray:
     """Replace each row by the mean of its neighbours."""
-    return graph @ x / np.maximum(graph.sum(axis=1), _MIN_DEGREE)[:, None]
+    blocks = np.array_split(x, -(-x.shape[1] // _SMOOTHED_COLUMNS), axis=1)
+    sums = np.hstack([*in_threads(graph.dot, blocks)])
+    return sums / np.maximum(graph.sum(axis=1), _MIN_DEGREE)[:, None]
 
 
 def leiden(graph: sparse.csr_array, resolution: float, rng: np.random.Generator) -> np.ndarray:

@@ -4,6 +4,8 @@ A network can learn any labels by heart, even from noise. A probe is shrinkage l
 analysis (LDA) on a view's principal components, whose leave-one-out predictions have a closed form.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from .graphs import group_means
@@ -28,7 +30,10 @@ class Probe:
         x = view.x - self.origin.astype(view.x.dtype)
         self.variances, self.axes = np.linalg.eigh((x.T @ x).astype(np.float64) / max(len(x), 1))
         self.x = (x @ self.axes.astype(x.dtype)).astype(np.float32, copy=False)
-        self.squares = self.x**2
+
+    @cached_property
+    def squares(self) -> np.ndarray:
+        return self.x**2
 
     def linear_map(self, labels: np.ndarray, n_clusters: int) -> np.ndarray:
         """Log-likelihoods as a map of shape (n_components + 1, n_clusters), intercept last."""
@@ -66,7 +71,7 @@ class Probe:
         if not sizes.all():
             distances[sizes == 0] = distances.max(axis=0)
         distances /= -2
-        return distances.T if self.present.all() else Summary(distances.T, self.present).padded()
+        return Summary(distances.T, self.present).padded()
 
     def directions(self, labels: np.ndarray) -> np.ndarray:
         """The rows in discriminant coordinates, best first, each weighted by how well it parts

@@ -14,12 +14,17 @@ _TINY = 1e-30  # a constant view must not divide by zero
 
 @dataclass(frozen=True)
 class Summary:
-    """A view's principal components, with a row for each sample that is ``present``."""
+    """A view's principal components, with a row for each sample that is ``present``.
+
+    Its methods copy only if they must, so nothing may write to what they return.
+    """
 
     x: np.ndarray
     present: np.ndarray
 
     def take(self, samples: np.ndarray) -> Self:
+        if np.array_equal(samples, np.arange(len(self.present))):
+            return self
         present = self.present[samples]
         return type(self)(self.x[np.cumsum(self.present)[samples[present]] - 1], present)
 
@@ -29,6 +34,8 @@ class Summary:
 
     def padded(self) -> np.ndarray:
         """A row for every sample: zeros, the view's mean, where it is missing."""
+        if self.present.all():
+            return self.x
         x = np.zeros((len(self.present), self.x.shape[1]), dtype=self.x.dtype)
         x[self.present] = self.x
         return x

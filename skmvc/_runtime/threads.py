@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
 
@@ -23,9 +24,10 @@ def in_threads(
 
     Whole items keep every core busy. Most of NumPy's operations cannot be split among cores.
     """
+    errors: Any = np.geterr()  # a new thread would start from NumPy's defaults
 
     def alone(item: Item) -> Result:
-        with one_thread():
+        with one_thread(), np.errstate(**errors):
             return function(item)
 
     n_threads = 1 if serial else min(torch.get_num_threads(), len(items), _MAX_THREADS)

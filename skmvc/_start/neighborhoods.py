@@ -137,7 +137,7 @@ def _graph(
 
 def _complete(view: Summary, graph: sparse.csr_array) -> np.ndarray:
     """Estimate a missing view from the sample's neighbours in the views that it has."""
-    x, known = view.padded(), view.present.copy()
+    x, known = view.padded().copy(), view.present.copy()
     while (reached := ~known & (graph @ known > 0)).any():
         x[reached] = smooth(graph[reached][:, known], x[known])
         known |= reached

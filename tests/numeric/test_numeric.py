@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.neighbors import NearestNeighbors
 from toy import DEVICES, blobs
@@ -18,6 +19,7 @@ from skmvc._numeric import (
     matching_order,
     merge,
     nearest_neighbors,
+    smooth,
 )
 from skmvc._numeric.probes import _SHRINKAGE, _VARIANCE_FLOOR
 from skmvc.metrics import clustering_accuracy
@@ -103,3 +105,19 @@ def test_groups_with_different_tags_merge_last():
     links, tags = random_links(12), np.arange(12) % 3
     assert clustering_accuracy(tags, merge(links, average_linkage).cut(3)) < 1
     assert_array_equal(merge(links, average_linkage, tags).cut(3), tags)
+
+
+@pytest.mark.parametrize("width", [1, 128, 300])
+def test_smoothing_in_blocks_of_columns_is_the_weighted_mean(width):
+    rng = np.random.default_rng(0)
+    links, x = rng.random((9, 20)) * (rng.random((9, 20)) < 0.5), rng.normal(size=(20, width))
+    expected = [np.average(x, axis=0, weights=row) for row in links]
+    assert_allclose(smooth(sparse.csr_array(links), x), expected)
+
+
+def test_a_summary_is_copied_only_if_its_rows_change():
+    x = np.arange(6.0).reshape(3, 2)
+    whole, partial = Summary(x, np.ones(3, dtype=bool)), Summary(x, np.arange(4) > 0)
+    assert whole.take(np.arange(3)).padded() is x
+    assert_array_equal(whole.take(np.arange(3)[::-1]).x, x[::-1])
+    assert_array_equal(partial.take(np.arange(3)).padded(), [[0, 0], *x[:2]])
