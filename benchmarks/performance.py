@@ -1,6 +1,7 @@
 """Speed and memory, each against a baseline timed in the same run. Run nothing beside it."""
 
 import argparse
+import math
 import os
 from functools import partial
 
@@ -92,6 +93,22 @@ def published_dense_step(device):
     return step_times("bdgp", SDMVCClustering.from_paper(5, device=device, precision="auto"), 15)
 
 
+def published_dense_fit(device):
+    """A whole fit, against as many plain steps as it had batches."""
+    views, _ = data("bdgp")
+    model = SDMVCClustering.from_paper(5, device=device, precision="auto", random_state=0)
+    seconds = timed(model.fit, views)[1]
+    per_epoch = math.ceil(len(model.labels_) / model.batch_size)
+    n_batches = model.pretrain_epochs * per_epoch + model.n_iter_ * model.update_interval
+    step, ms = published_dense_step(device), 1000 * seconds / n_batches
+    return {
+        "seconds": seconds,
+        "ms a batch": ms,
+        "times faster": step["plain ms"] / ms,
+        "times faster for the step alone": step["times faster"],
+    }
+
+
 def published_convolutional_step(device):
     return step_times(
         "mnist_usps", SDMVCClustering.from_paper(10, device=device, precision="auto"), 6
@@ -170,6 +187,7 @@ ONLY_ON = {
         "100,000 rows, 20 views": lambda device: memory_mapped(device, widths=(512, 384) * 10),
         "100,000 rows, 200 clusters": lambda device: memory_mapped(device, k=200),
         "100,000 rows, 8,960 features": lambda device: memory_mapped(device, widths=(5120, 3840)),
+        "published dense fit": published_dense_fit,
         "check_estimator": estimator_checks,
     },
     "cuda": {
