@@ -23,6 +23,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._data import (
     NO_LABEL,
+    Known,
     Samples,
     Views,
     accepts_sparse,
@@ -33,18 +34,16 @@ from ._data import (
     wrap,
 )
 from ._diagnostics import uncorrected_batches
+from ._fitting import fit_model
 from ._model import (
-    Known,
     Model,
     Output,
-    encoding_options,
-    fit_model,
     label_samples,
     renumbering,
     view_scores,
-    with_neighbors,
     with_overrides,
 )
+from ._neighbors import with_neighbors
 from ._params import (
     PAPER,
     check_params,
@@ -53,6 +52,7 @@ from ._params import (
     read_params,
     set_member_params,
 )
+from ._preprocessing import EncodingOptions
 from ._runtime import inference_device, isolated, keeping_warnings, warn
 from ._settings import Settings
 
@@ -794,7 +794,7 @@ def read_input(estimator: SDMVCClustering, X: Any) -> tuple[Model, Samples]:
     """``X`` checked and matched to the fit, and the model made ready for its batches."""
     check_matrix = partial(validate_data, estimator, reset=False, skip_check_array=True)
     model = get_model(estimator)
-    options = encoding_options(estimator, inference_device(estimator.device))
+    options = EncodingOptions.of(estimator, inference_device(estimator.device))
     samples = model.read(X, estimator.views, check_matrix, options)
     _warn(blank_warnings(samples))
     if model.corrects_batches:

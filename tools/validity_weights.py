@@ -20,8 +20,8 @@ from skmvc._cluster.candidates import propose
 from skmvc._cluster.consensus import consensus, with_most_clusters
 from skmvc._cluster.validity import WEIGHTS, Indices, Validity, adjusted_rand_index
 from skmvc._data import read_for_fit
+from skmvc._fitting import fitting
 from skmvc._matching import contingency
-from skmvc._model import fitting
 
 GRID = [Indices(*row) for row in product([0.125, 0.25, 0.5], [2, 4], [0.25, 0.5], [0.5, 1], [1, 2])]
 SAME_SOURCE = {"texas": "cornell", "wisconsin": "cornell", "bbcsport": "bbc_news"}

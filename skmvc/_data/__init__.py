@@ -6,6 +6,7 @@ from .cells import is_number, parse_days, spell
 from .column_types import is_id_name, is_local_date, is_numbers_in_disguise, is_placeholder
 from .columns import accepts_sparse
 from .containers import is_anndata
+from .known import Known
 from .labels import align_labels
 from .layouts import Layout, match_columns, match_views
 from .magnitudes import Magnitudes, affordable_rows, number_columns, read_numbers
@@ -28,6 +29,7 @@ __all__ = [
     "ColumnGroups",
     "ColumnRoles",
     "FitInput",
+    "Known",
     "Layout",
     "Magnitudes",
     "Quantity",

@@ -8,8 +8,8 @@ import numpy as np
 from .._adapters import fitted_step, last_input
 from .._cluster import choose_landmarks
 from .._data import Samples
-from .._model import Model, independent_rows
-from .._neighbors import find_valleys
+from .._model import Model
+from .._neighbors import find_valleys, independent_rows
 from .._preprocessing import blur, is_coarse
 from .._runtime import inference_device, seeded
 from .._sdmvc import read_input

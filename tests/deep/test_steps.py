@@ -14,7 +14,7 @@ from skmvc._deep import ViewNetwork, batches
 from skmvc._deep.objective import Objective
 from skmvc._deep.stacked import StackedStep
 from skmvc._deep.step import AutogradStep, GraphedStep, run_steps
-from skmvc._model.problem import prepare
+from skmvc._fitting.problem import prepare
 from skmvc._preprocessing import Plain
 from skmvc._settings import Settings
 from skmvc.autoencoders import ConvAutoencoder, DenseAutoencoder

@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from skmvc._neighbors import RandomWalk, choose_hops, likeness
+from skmvc._neighbors.autocorrelation import choose_hops, likeness
+from skmvc._neighbors.walks import RandomWalk
 
 GRID = np.indices((20, 20)).reshape(2, -1).T.astype(float)
 

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 
 from ..._data import PHOTO, Layout, Samples, View, open_photo, photo_digest
+from ..._progress import counted
 from ..._runtime import isolated
 from . import memory
 from .checkpoints import Checkpoint
@@ -28,7 +29,12 @@ class EncodingOptions:
     device: torch.device
     memory: Any = None
     pretrained: Any = False
-    progress: Callable[[Sequence[Any], str], Iterable[Any]] = lambda blocks, name: blocks
+    verbose: int = 0
+
+    @classmethod
+    def of(cls, given: Any, device: torch.device) -> Self:
+        """From an estimator, or from its settings."""
+        return cls(device, given.memory, given.pretrained, given.verbose)
 
 
 @dataclass(eq=False)
@@ -102,7 +108,7 @@ class Encoder:
             size = network.block_size
             load = partial(open_photo, side=network.side) if self.modality == PHOTO else str
             blocks = [new[start : start + size] for start in range(0, len(new), size)]
-            for block in options.progress(blocks, f"encoding {name}"):
+            for block in counted(blocks, f"encoding {name}", len(blocks), "block", options.verbose):
                 items = list(read(load, [rows[key] for key in block]))
                 with isolated(options.device):
                     encodings = dict(zip(block, network(items), strict=True))

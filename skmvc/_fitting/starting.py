@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._cluster import Leaves, best_clustering, fine_groups, prevailing_source, smoothed_clustering
+from .._data import Known
 from .._matching import match_numbers
 from .._settings import Settings
-from .known import Known
 from .problem import Problem
 
 

@@ -7,16 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from .._data import FitInput, Samples, blank_warnings, with_blanks
-from .._deep import (
-    Callback,
-    Round,
-)
-from .._diagnostics import (
-    fit_warnings,
-    summarize_input,
-)
+from .._data import FitInput, Known, Samples, blank_warnings, with_blanks
+from .._deep import Callback, Round
+from .._diagnostics import fit_warnings, summarize_input
+from .._model import Embedding, Model, view_scores
 from .._preprocessing import (
+    EncodingOptions,
     choose_encoders,
     choose_kinds,
     encode_views,
@@ -24,16 +20,8 @@ from .._preprocessing import (
     without_empty_counts,
 )
 from .._progress import stage
-from .._runtime import (
-    inference_device,
-    isolated,
-    one_thread,
-)
+from .._runtime import inference_device, isolated, one_thread
 from .._settings import Settings
-from .embedding import Embedding
-from .encoding import encoding_options
-from .known import Known
-from .model import Model, view_scores
 from .problem import Problem, prepare
 from .restarts import best_run
 from .run import Run, run_once
@@ -71,7 +59,7 @@ def fit_model(
     """Prepare the views once, train once for each seed, and label every sample by the best run."""
     streams = [np.random.default_rng(seed).spawn(2) for seed in seeds]
     encoders = choose_encoders(given.samples, settings.pretrained, settings.scale)
-    samples = encode_views(given.samples, encoders, encoding_options(settings, settings.device))
+    samples = encode_views(given.samples, encoders, EncodingOptions.of(settings, settings.device))
     samples, blank = samples.without_blanks(), samples.blank
     known = replace(known, codes=known.codes[~blank])
     with isolated(settings.device), one_thread("blas"):

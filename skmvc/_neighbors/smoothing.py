@@ -8,9 +8,10 @@ import numpy as np
 
 from .._data import Samples, View, sample_rows, sections
 from .._kmeans import group_means
-from .._neighbors import Pairs, RandomWalk, choose_hops, likeness
 from .._preprocessing import SOURCES, Preprocessor, Smoothing
 from .._runtime import in_threads
+from .autocorrelation import choose_hops, likeness
+from .walks import Pairs, RandomWalk
 
 _PAIRS = 25_000  # enough to show a correlation of 0.05 between neighbours
 _BIN, _MIN_BINS = 8, 300  # larger bins have less noise, but too few of them show no valley

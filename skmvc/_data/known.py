@@ -7,7 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._data import Samples, align_labels
+from .labels import align_labels
+from .samples import Samples
 
 _MAX_SHARE_OF_CLASSES, _FEW_CLASSES = 0.5, 20  # as in scikit-learn's test of a target
 _UNKNOWN = None, -1, "-1", ""

@@ -2,7 +2,7 @@ import numpy as np
 from toy import blobs, quick
 
 from skmvc._data import read_for_fit
-from skmvc._model.problem import prepare
+from skmvc._fitting.problem import prepare
 from skmvc._preprocessing import Plain
 from skmvc._settings import Settings
 

@@ -11,11 +11,13 @@ from .._cluster import (
     best_silhouette,
     choose_landmarks,
     choose_n_clusters,
+    find_rare_rows,
     prevailing_source,
+    rare_quota,
 )
 from .._data import Samples, View, sample_rows
 from .._deep import Factory, Source, TrainingData, choose_factory
-from .._neighbors import NamedView, ViewSelection, select_views
+from .._neighbors import NamedView, ViewSelection, fit_smoothings, select_views
 from .._preprocessing import (
     Components,
     Image,
@@ -28,8 +30,6 @@ from .._preprocessing import (
 )
 from .._settings import Settings
 from ..autoencoders import DenseAutoencoder
-from .outlier_sampling import find_rare_rows, rare_quota
-from .smoothing import fit_smoothings
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from .._cluster import Leaves, Tree
+from .._data import Known
 from .._deep import (
     Callback,
     Monitor,
@@ -30,6 +31,7 @@ from .._diagnostics import (
     modularity_score,
     view_importances,
 )
+from .._model import Model, ViewModel
 from .._progress import TrainingBars, stage
 from .._runtime import (
     borrowed_global_generator,
@@ -38,11 +40,8 @@ from .._runtime import (
     make_generator,
 )
 from .._settings import Settings
-from .known import Known
-from .model import Model
 from .problem import Problem
 from .starting import Start, find_start
-from .view_model import ViewModel
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from toy import blobs, quick
 
-from skmvc._model import fitting
+from skmvc._fitting import fitting
 
 
 def test_restarts_keep_the_best_score(monkeypatch):
