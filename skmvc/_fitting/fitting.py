@@ -1,9 +1,9 @@
 """One fit from start to end."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -36,15 +36,18 @@ class Fit:
     view_labels: np.ndarray
     first_labels: np.ndarray  # -1 for samples that were not trained on
     run: Run
+    n_clusters_scores: dict[int, float]
     warnings: Sequence[str | Warning] = ()
-    n_clusters_scores: dict[int, float] = field(default_factory=dict)
 
-    def among(self, blank: np.ndarray) -> "Fit":
+    def among(self, blank: np.ndarray) -> Self:
         """With the samples that have no view back in their places."""
         assert self.model.leaves is not None
         parts = self.model.leaves, self.labels, self.view_labels, self.first_labels
         leaves, labels, view_labels, first_labels = (with_blanks(part, blank) for part in parts)
-        return Fit(replace(self.model, leaves=leaves), labels, view_labels, first_labels, self.run)
+        model = replace(self.model, leaves=leaves)
+        return replace(
+            self, model=model, labels=labels, view_labels=view_labels, first_labels=first_labels
+        )
 
 
 def fit_model(
@@ -88,8 +91,7 @@ def fit_model(
         weights = np.ones(len(kinds)) if settings.view_weights is None else settings.view_weights
         embedding = Embedding.fit(problem.components, weights[problem.used])
     model = replace(fit.model.with_encoders(encoders), groups=given.groups, embedding=embedding)
-    fit = replace(fit, model=model).among(blank)
-    return replace(fit, warnings=warnings, n_clusters_scores=problem.choice.scores)
+    return replace(fit, model=model, warnings=warnings).among(blank)
 
 
 def _label_samples(
@@ -106,7 +108,6 @@ def _label_samples(
     first_labels = np.full(len(samples), -1)
     first_labels[problem.rows] = np.argsort(order)[run.first_labels]
     labels, leaves, view_labels = found
-    model = replace(model, summaries=summarize_input(samples, labels, problem.used))
-    return Fit(
-        replace(model, leaves=leaves.astype(np.int32)), labels, view_labels, first_labels, run
-    )
+    summaries = summarize_input(samples, labels, problem.used)
+    model = replace(model, summaries=summaries, leaves=leaves.astype(np.int32))
+    return Fit(model, labels, view_labels, first_labels, run, problem.choice.scores)
