@@ -1,37 +1,44 @@
-"""k-means on tensors, so that embeddings never leave the device they were computed on."""
+"""k-means, which a fit runs dozens of times on small samples.
+
+On those, scikit-learn's is slower (``tools/numerics.py``), and it warns of repeated rows.
+"""
 
 import math
 
 import numpy as np
-import torch
 from scipy import sparse
-from torch import Tensor
 
-_MAX_ITERATIONS = 50  # later ones move few samples, and there are many restarts to pay for
-_MAX_ITERATIONS_TO_CONVERGE = 300  # scikit-learn's guard against a cycle
+_TOLERANCE = 0.002  # a run ends when no more than this share of the rows moves
+_MAX_ITERATIONS = 300  # scikit-learn's guard against a cycle
 
 
 def kmeans(
-    x: Tensor,
+    x: np.ndarray,
     n_clusters: int,
     restarts: int,
     rng: np.random.Generator,
     converge: bool = False,
-    previous: Tensor | None = None,
-) -> tuple[Tensor, Tensor]:
-    """The centroids and labels of the best of several runs from greedy k-means++.
+    previous: np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The float32 centroids and the labels of the best of several runs from greedy k-means++.
 
     One more run starts from the means of the ``previous`` labels, if there are any.
     """
-    origin = x.mean(dim=0)
-    x = x - origin
-    limit = _MAX_ITERATIONS_TO_CONVERGE if converge else _MAX_ITERATIONS
-    starts = [_seed(x, n_clusters, rng) for _ in range(restarts)]
+    origin, tol = x.mean(axis=0, dtype=np.float64), 0 if converge else _TOLERANCE
+    x = (x - origin).astype(np.float32)
+    starts = list(_seed(x, n_clusters, restarts, rng))
     if previous is not None:
-        starts.append(weighted_means(x, one_hot(previous, n_clusters, x.dtype), starts[0]))
-    runs = (_lloyd(x, centers, limit) for centers in starts)
-    _, centers, labels = min(runs, key=lambda run: run[0])
-    return centers + origin, labels
+        is_used = np.bincount(previous, minlength=n_clusters)[:, None] > 0
+        starts.append(np.where(is_used, group_means(x, previous, n_clusters), starts[0]))
+    _, centers, labels = min((_lloyd(x, start, tol) for start in starts), key=lambda run: run[0])
+    return (centers + origin).astype(np.float32), labels
+
+
+def center_costs(x: np.ndarray, centers: np.ndarray) -> np.ndarray:
+    """Squared distances to the centres, less each row's squared length, which favours none."""
+    costs = x @ (-2 * centers.T)
+    costs += np.einsum("kd,kd->k", centers, centers)
+    return costs
 
 
 def group_means(x: np.ndarray, labels: np.ndarray, n_labels: int | None = None) -> np.ndarray:
@@ -42,43 +49,37 @@ def group_means(x: np.ndarray, labels: np.ndarray, n_labels: int | None = None) 
     return members @ x / np.maximum(sizes, 1, dtype=np.float32)[:, None]
 
 
-def weighted_means(x: Tensor, memberships: Tensor, otherwise: Tensor) -> Tensor:
-    """Each cluster's mean of ``x``, or ``otherwise`` for a cluster without members."""
-    sizes = memberships.sum(dim=0)[:, None]
-    return torch.where(sizes > 0, memberships.T @ x / sizes, otherwise)
-
-
-def one_hot(labels: Tensor, n_clusters: int, dtype: torch.dtype = torch.float32) -> Tensor:
-    """Rows of the identity; zeros for the label -1."""
-    return (labels[:, None] == torch.arange(n_clusters, device=labels.device)).to(dtype)
-
-
-def _lloyd(x: Tensor, centers: Tensor, limit: int) -> tuple[float, Tensor, Tensor]:
-    previous = None
-    for _ in range(limit):
-        # A row's own squared length is the same for every centroid, so it is left out.
-        costs, labels = torch.addmm(centers.square().sum(dim=1), x, centers.T, alpha=-2).min(dim=1)
-        if previous is not None and torch.equal(labels, previous):
+def _lloyd(x: np.ndarray, centers: np.ndarray, tol: float) -> tuple[float, np.ndarray, np.ndarray]:
+    """Only the rows that move update the sums. An empty cluster keeps its centre."""
+    k = len(centers)
+    one_hot = np.eye(k + 1, k, dtype=x.dtype)  # the last row is for the label -1
+    labels, sums = np.full(len(x), -1), np.zeros(centers.shape)
+    for _ in range(_MAX_ITERATIONS):
+        costs = center_costs(x, centers)
+        labels, before = costs.argmin(axis=1), labels
+        moved = np.flatnonzero(labels != before)
+        sums += (one_hot[labels[moved]] - one_hot[before[moved]]).T @ x[moved]
+        sizes = np.bincount(labels, minlength=k)[:, None]
+        centers = np.divide(sums, sizes, out=centers.copy(), where=sizes > 0)
+        if len(moved) <= tol * len(x):
             break
-        centers = weighted_means(x, one_hot(labels, len(centers), x.dtype), centers)
-        previous = labels
-    return float(costs.sum()), centers, labels
+    return costs[np.arange(len(x)), labels].sum(dtype=float), centers, labels
 
 
-def _seed(x: Tensor, n_clusters: int, rng: np.random.Generator) -> Tensor:
-    """Greedy k-means++ seeding."""
-    trials = 2 + int(math.log(n_clusters))  # as in scikit-learn
-    draws = torch.as_tensor(rng.random((n_clusters, trials)), dtype=x.dtype, device=x.device)
-    lengths = x.square().sum(dim=1)
-    chances = torch.ones_like(lengths)
-    nearest = torch.full_like(lengths, torch.inf)
-    chosen = []
-    for draw in draws:
-        cumulative = chances.cpu().cumsum(dim=0).to(x.device)  # CUDA's is not deterministic
-        candidates = torch.searchsorted(cumulative, draw * cumulative[-1]).clamp(max=len(x) - 1)
-        distances = torch.addmm(lengths[candidates, None] + lengths, x[candidates], x.T, alpha=-2)
-        distances = distances.clamp(min=0).minimum(nearest)
-        best = distances.sum(dim=1).argmin(dim=0, keepdim=True)
-        chances = nearest = distances[best][0]
-        chosen.append(candidates[best])
-    return x[torch.cat(chosen)]
+def _seed(x: np.ndarray, n_clusters: int, restarts: int, rng: np.random.Generator) -> np.ndarray:
+    """Greedy k-means++ for all restarts at once, with shape (restarts, n_clusters, n_features)."""
+    trials, runs = 2 + int(math.log(n_clusters)), np.arange(restarts)  # as in scikit-learn
+    lengths, columns = np.einsum("nd,nd->n", x, x), np.ascontiguousarray(-2 * x.T)
+    chances = np.ones((restarts, len(x)), x.dtype)
+    nearest, chosen = np.full_like(chances, np.inf), []
+    for draws in rng.random((n_clusters, restarts, trials), x.dtype):
+        ladders = zip(chances.cumsum(axis=1), draws, strict=True)
+        rows = np.concatenate([ladder.searchsorted(draw * ladder[-1]) for ladder, draw in ladders])
+        distances = x[rows] @ columns
+        distances += lengths
+        distances += lengths[rows, None]
+        distances = np.minimum(distances.reshape(restarts, trials, -1), nearest[:, None])
+        best = distances.sum(axis=2).argmin(axis=1)
+        chances = nearest = np.maximum(distances[runs, best], 0)
+        chosen.append(rows[runs * trials + best])
+    return x[np.transpose(chosen)]

@@ -85,13 +85,13 @@ class SDMVCClustering(
         others, and one that looks like noise or is unrelated to them is left out. Any other value,
         even ``[1, 1]``, turns that selection off.
     autoencoder : "auto", "paper", factory, list or dict, default="auto"
-        The networks, for all views or for each. ``"auto"`` is a small dense one, or a small
-        convolutional one for images that reach it as pixels (when their kind is not ``"image"``
-        or ``projection_dim`` is None). ``"paper"`` is the published dense or convolutional network;
-        if all views have it, Adam's epsilon, the order of the batches and the iterations of k-means
-        also follow the authors' code (see :doc:`/published`). For factories, see
-        :mod:`skmvc.autoencoders`. Those in a list or dict can be searched, as in
-        ``autoencoder__rna__hidden_layer_sizes``.
+        The networks, for all views or for each. ``"auto"`` is a dense one with two hidden layers,
+        of 64 units after the consensus start and 128 after another. It is a small convolutional one
+        for images that reach it as pixels (when their kind is not ``"image"`` or ``projection_dim``
+        is None). ``"paper"`` is the published dense or convolutional network; if all views have it,
+        Adam's epsilon, the order of the batches and the iterations of k-means also follow the
+        authors' code (see :doc:`/published`). For factories, see :mod:`skmvc.autoencoders`. Those
+        in a list or dict can be searched, as in ``autoencoder__rna__hidden_layer_sizes``.
     embedding_dim : int or "auto", default="auto"
         The width of each view's embedding. ``"auto"`` is ``n_clusters``, kept from 10 to 32.
     scale : str, None, list or dict, default="auto"
@@ -165,7 +165,7 @@ class SDMVCClustering(
         Adam's step size.
     learning_rate_decay : float or "auto", default="auto"
         The step size is multiplied by this after each round, which lets the labels settle.
-        ``"auto"`` is 0.8 with ``init="k-means"``, and 0.5 otherwise.
+        ``"auto"`` is 0.8 with ``init="k-means"``, and 0.35 otherwise.
     max_samples : int or None, default=30000
         Train on a random choice of at most this many samples; with None, on all. Every sample is
         labelled either way.

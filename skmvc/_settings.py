@@ -23,7 +23,7 @@ _LATER_ROUNDS_SHORTER = 3  # the first round learns a given start, and the other
 _PRETRAIN_ROWS, _MAX_PRETRAIN_EPOCHS = 100_000, 50
 # From labels there is little left to learn after a round or two, so the rate falls fast and the
 # labels settle. From k-means, the clusters themselves are still forming.
-_DECAY_FROM_LABELS, _DECAY_FROM_KMEANS = 0.5, 0.8
+_DECAY_FROM_LABELS, _DECAY_FROM_KMEANS = 0.35, 0.8
 # Networks that saw few rows are poor judges of the start, so its weight as a prior falls as 1 / n.
 _PRIOR_TIMES_ROWS, _MAX_PRIOR_WEIGHT = 250, 0.25
 # Many views seldom all agree by chance, so fewer aligned rounds are evidence enough.

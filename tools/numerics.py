@@ -27,11 +27,11 @@ def main():
     lda = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.3)
     cases = {
         "20 nearest neighbours, 5,000 x 128": [
-            lambda: nearest_neighbors(x, 20, CPU),
+            lambda: nearest_neighbors(x, 20),
             lambda: NearestNeighbors(n_neighbors=20).fit(x).kneighbors(return_distance=False),
         ],
         "k-means, 5 restarts, 1,500 x 30": [
-            lambda: kmeans(torch.from_numpy(narrow), 10, 5, np.random.default_rng(0)),
+            lambda: kmeans(narrow, 10, 5, np.random.default_rng(0)),
             lambda: KMeans(10, n_init=5, max_iter=50, random_state=0).fit(narrow),
         ],
         "Held-out LDA, 5,000 x 128 (leave one out, against 5 folds)": [

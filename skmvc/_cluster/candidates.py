@@ -4,15 +4,14 @@ Graphs follow clusters of any shape and size. k-means does better where classes 
 tightest groups are mere scraps. Mixtures follow the tilted clusters of narrow tables.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-import torch
 from scipy.linalg import eigh
 from sklearn.preprocessing import normalize
 
-from .._kmeans import kmeans
+from .._kmeans import center_costs, kmeans
 from .._neighbors import (
     Neighborhoods,
     canonical_variates,
@@ -20,12 +19,13 @@ from .._neighbors import (
     smooth,
     unit_rows,
 )
-from .._runtime import in_threads
+from .._runtime import at_once, in_threads, independent
 from .known import diffuse, majority
 from .linkage import average_linkage, merge, relative_linkage
 from .mixtures import Mixture
 from .refinement import refine
 
+_LINKAGES = average_linkage, relative_linkage
 _SAMPLE, _SAMPLE_PER_CLUSTER = 1500, 50  # enough to place the centroids
 _RESTARTED_CLUSTERS = 100  # with many clusters every run errs somewhere, and restarts gain little
 
@@ -39,56 +39,64 @@ def propose(
     and one merge go without it.
     """
     restarts = min(restarts, max(_RESTARTED_CLUSTERS // k, 1))
-    cluster = partial(k_means, k=k, restarts=restarts, rng=rng)
-
-    found = []
-    for groups, affinities in _over_clusterings(space):
-        merged = merge(affinities, average_linkage).cut(k)[groups]
-        spectral = cluster(normalize(spectral_embedding(affinities, k))[groups])
-        found += [merged, merge(affinities, relative_linkage).cut(k)[groups], spectral]
-
-    x, weights = space.positions, space.weights
+    x, weights, rngs = space.positions, space.weights, independent(rng, 6)
     directions = np.hstack([d * w**0.5 for d, w in zip(space.directions, weights, strict=True)])
-    leading = cluster(unit_rows(principal_components(smooth(space.summed, x), k)))
-    found += [
-        leading,
-        cluster(smooth(space.summed, principal_components(directions, x.shape[1]))),
-        cluster(normalize(canonical_variates(space.directions, weights, k))),
-    ]
 
-    whitened = cluster(normalize(x[:, : max(2 * k, 10)], axis=0))
-    tied = [*in_threads(Mixture(x, k, "tied").fit_predict, [merged, leading, whitened])]
-    full = Mixture(x, k, "full").fit_predict(tied[0])
-    return [*_refined(space, found, k), merged, *tied, full]
+    def from_graph(is_fused: bool) -> list[np.ndarray]:
+        groups, affinities = _over_clustering(space, is_fused)
+        spectral = normalize(spectral_embedding(affinities, k))[groups]
+        merges = [merge(affinities, rule).cut(k)[groups] for rule in _LINKAGES]
+        return [*merges, k_means(spectral, k, restarts, rngs[is_fused])]
+
+    def from_rows(embed: Callable[[], np.ndarray], rng: np.random.Generator) -> np.ndarray:
+        return k_means(embed(), k, restarts, rng)
+
+    embeddings = [
+        lambda: normalize(x[:, : max(2 * k, 10)], axis=0),
+        lambda: unit_rows(principal_components(smooth(space.summed, x), k)),
+        lambda: smooth(space.summed, principal_components(directions, x.shape[1])),
+        lambda: normalize(canonical_variates(space.directions, weights, k)),
+    ]
+    fused, summed, whitened, leading, *others = at_once(
+        partial(from_graph, is_fused=True),
+        partial(from_graph, is_fused=False),
+        *(partial(from_rows, *job) for job in zip(embeddings, rngs[2:], strict=True)),
+    )
+    merged, mixture = fused[0], Mixture(x, k, "tied")
+
+    def tied_then_full() -> list[np.ndarray]:
+        return [tied := mixture.fit_predict(merged), Mixture(x, k, "full").fit_predict(tied)]
+
+    mixed, *found = at_once(
+        tied_then_full,
+        *(partial(refine, space, labels, k) for labels in [*summed, *fused, leading, *others]),
+        *(partial(mixture.fit_predict, labels) for labels in (leading, whitened)),
+    )
+    return [*found, merged, *mixed]
 
 
 def propose_around(space: Neighborhoods, k: int, known: np.ndarray) -> list[np.ndarray]:
     """The same merges with the ``known`` classes kept apart, and label propagation."""
     found = [
         merge(affinities, rule, majority(known, groups)).cut(k)[groups]
-        for groups, affinities in _over_clusterings(space)
-        for rule in (average_linkage, relative_linkage)
+        for groups, affinities in (_over_clustering(space, False), _over_clustering(space, True))
+        for rule in _LINKAGES
     ]
     if len(np.unique(known[known >= 0])) == k:
         found.append(diffuse(space.fused, known, k))
-    return _refined(space, found, k)
-
-
-def _refined(space: Neighborhoods, found: list[np.ndarray], k: int) -> list[np.ndarray]:
     return [*in_threads(lambda labels: refine(space, labels, k), found)]
 
 
-def _over_clusterings(space: Neighborhoods) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Each graph's small communities, and the affinities between them."""
-    for graph, groups in zip((space.summed, space.fused), space.groups, strict=True):
-        yield groups, space.affinities(graph, groups)
+def _over_clustering(space: Neighborhoods, is_fused: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The small communities of the fused graph or the summed one, and their affinities."""
+    groups = space.fused_groups if is_fused else space.summed_groups
+    return groups, space.affinities(space.fused if is_fused else space.summed, groups)
 
 
 def k_means(x: np.ndarray, k: int, restarts: int, rng: np.random.Generator) -> np.ndarray:
     """Fitted to the first rows alone, which are a random sample. Refinement sees all of them."""
-    sample = x[: max(_SAMPLE, _SAMPLE_PER_CLUSTER * k)].astype(np.float32)
-    centers = kmeans(torch.from_numpy(sample), k, restarts, rng)[0].numpy()
-    return np.argmin(np.sum(centers**2, axis=1) - 2 * x @ centers.T, axis=1)
+    centers, _ = kmeans(x[: max(_SAMPLE, _SAMPLE_PER_CLUSTER * k)], k, restarts, rng)
+    return center_costs(x, centers).argmin(axis=1)
 
 
 def spectral_embedding(affinities: np.ndarray, k: int) -> np.ndarray:

@@ -11,7 +11,7 @@ from .validity import Validity
 
 # Candidates built around the labels gain one or two even when they are worse, since a label may be
 # wrong or lie on a boundary.
-MIN_LABELS_GAINED = 3
+_MIN_LABELS_GAINED = 3
 # A candidate this much less valid than the best casts e times less doubt on it. The vote is far
 # stricter, and would hear no dissent.
 _VALIDITY_SCALE = 0.3
@@ -35,10 +35,14 @@ def best_clustering(
     candidates = with_most_clusters(candidates + propose_around(space, k, known))
     hits = np.array([_hits(labels, known, k) for labels in candidates])
     scores = Validity.measure(space, candidates, k).scores() + hits * _standard_error(len(space))
-    steered = consensus(candidates, scores, k)
-    gain = _hits(steered, known, k) - _hits(best, known, k)
-    best = steered if gain >= MIN_LABELS_GAINED else best
+    best = better_informed(best, consensus(candidates, scores, k), known, k)
     return best, item_consensus(best, candidates, scores, k)
+
+
+def better_informed(own: np.ndarray, steered: np.ndarray, known: np.ndarray, k: int) -> np.ndarray:
+    """The ``steered`` labels if clearly more of the ``known`` ones come true in them."""
+    gain = _hits(steered, known, k) - _hits(own, known, k)
+    return steered if gain >= _MIN_LABELS_GAINED else own
 
 
 def consensus(candidates: list[np.ndarray], scores: np.ndarray, k: int) -> np.ndarray:

@@ -136,5 +136,5 @@ def _with_intercept(view: Components) -> np.ndarray:
 
 def fine_groups(space: Neighborhoods, k: int, rng: np.random.Generator) -> np.ndarray:
     wanted = min(max(_LEAVES, _LEAVES_PER_CLUSTER * k), len(space) // _ROWS_PER_LEAF)
-    found = space.groups[1]
+    found = space.fused_groups
     return found if found.max() + 1 >= wanted else over_cluster(space.fused, wanted, rng)

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 from scipy import stats
 from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.special import softmax
 from sklearn.preprocessing import normalize
 
 from .._kmeans import group_means
@@ -23,9 +22,8 @@ from .._neighbors import (
 from .._runtime import in_threads
 from .candidates import k_means, spectral_embedding
 from .linkage import average_linkage, merge
-from .mixtures import Mixture
 from .refinement import refine
-from .validity import Indices, shares
+from .validity import Indices, certainties, shares
 
 # As at one K, but information rises with K whatever the data, and agreement says more.
 WEIGHTS = Indices(agreement=0.5, certainty=2, modularity=1, assortativity=0.5, information=0)
@@ -91,7 +89,7 @@ def _finalists(space: Neighborhoods, rng: np.random.Generator) -> dict[int, list
         """Record the score, and return the bound that the graph's two indices set on it."""
         found = [tree.cut(k)[own] for tree, own in zip(trees, groups, strict=True)]
         found += [cluster(normalize(embedding[:, :k]), k), cluster(unit_rows(smoothed[:, :k]), k)]
-        factors = _factors(space, found, k)
+        factors = _factors(space, found, certainties(space, found, k), k)
         scores[k], candidates[k] = float(factors.prod()), found[1:]
         return factors[2:].prod()
 
@@ -105,9 +103,11 @@ def _finalists(space: Neighborhoods, rng: np.random.Generator) -> dict[int, list
         measure(min(untried))
 
 
-def _factors(space: Neighborhoods, candidates: list[np.ndarray], k: int) -> np.ndarray:
+def _factors(
+    space: Neighborhoods, candidates: list[np.ndarray], sure: list[np.ndarray], k: int
+) -> np.ndarray:
     """Of the score: agreement, certainty, modularity, assortativity and parsimony."""
-    means = np.maximum(shares(space, candidates, k).mean(axis=0), 0)
+    means = np.maximum(shares(space, candidates, sure, k).mean(axis=0), 0)
     return np.append(means ** WEIGHTS[:-1], k**-_PARSIMONY)
 
 
@@ -117,11 +117,12 @@ def _refined_score(space: Neighborhoods, candidates: list[np.ndarray], k: int) -
     The least certain cluster counts too, since one needless split hardly lowers a mean over many.
     """
     candidates = [*in_threads(lambda labels: refine(space, labels, k), candidates)]
-    tied, rows, least = Mixture(space.dithered, k, "tied"), np.arange(len(space)), []
-    for labels in candidates:
-        own = softmax(tied.log_joint(labels), axis=1)[rows, labels]
-        least.append(group_means(own[:, None], labels)[np.unique(labels)].min())
-    factors = _factors(space, candidates, k)
+    sure = certainties(space, candidates, k)
+    least = [
+        group_means(own[:, None], labels)[np.unique(labels)].min()
+        for own, labels in zip(sure, candidates, strict=True)
+    ]
+    factors = _factors(space, candidates, sure, k)
     return float(factors.prod() * factors[1] * np.sqrt(np.mean(least)))
 
 

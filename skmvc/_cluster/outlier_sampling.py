@@ -1,10 +1,9 @@
 """Looking through a large data set for rows unlike the random ones that stand for it."""
 
 import numpy as np
-import torch
 
 from .._data import Samples
-from .._kmeans import kmeans
+from .._kmeans import center_costs, kmeans
 from .._preprocessing import Components, Preprocessor
 from .._runtime import in_threads
 
@@ -31,9 +30,9 @@ def find_rare_rows(
 ) -> np.ndarray:
     """The ``count`` samples outside ``rows`` that point furthest from where those lie."""
     few = rng.permutation(len(rows))[:_ROWS_FOR_REGIONS]
-    usual = torch.from_numpy(_directions([scores.take(few) for scores in components]))
+    usual = _directions([scores.take(few) for scores in components])
     centers, regions = kmeans(usual, min(_REGIONS, len(few) // _MIN_REGION // 2), 1, rng)
-    common = centers.numpy()[np.bincount(regions, minlength=len(centers)) >= _MIN_REGION]
+    common = centers[np.bincount(regions, minlength=len(centers)) >= _MIN_REGION]
     others = np.setdiff1d(np.arange(len(samples)), rows, assume_unique=True)
     searched = np.sort(rng.permutation(others)[: _SEARCHED_TIMES * len(rows)])
 
@@ -43,7 +42,7 @@ def find_rare_rows(
         x = _directions(
             [preprocessor.components(view, block.batch) for preprocessor, view in pairs]
         )
-        return np.min(np.sum(common**2, axis=1) - 2 * x @ common.T, axis=1)
+        return center_costs(x, common).min(axis=1)
 
     chunks = np.array_split(searched, -(-len(searched) * usual.shape[1] // _VALUES_AT_ONCE))
     return searched[np.argsort(np.concatenate([*in_threads(distances, chunks)]))[-count:]]

@@ -9,7 +9,8 @@ from itertools import combinations
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import softmax, xlogy
+from scipy import sparse
+from scipy.special import xlogy
 
 from .._matching import contingency
 from .._neighbors import Neighborhoods, edge_weights
@@ -42,22 +43,22 @@ class Validity:
 
     @classmethod
     def measure(cls, space: Neighborhoods, candidates: list[np.ndarray], k: int) -> Self:
-        logs = np.log(np.maximum(shares(space, candidates, k), 1 / len(space)))
+        found = shares(space, candidates, certainties(space, candidates, k), k)
         full = Mixture(space.dithered, k, "full") if len(space.views) == 1 else None
 
-        def measured(labels: np.ndarray) -> tuple[np.ndarray, ...]:
-            graphs = space.fused, *space.graphs
-            found, most = np.transpose([modularity(edge_weights(g, labels, k)) for g in graphs])
+        def measured(labels: np.ndarray) -> tuple[float, list[tuple[float, float]]]:
             if full is None:
                 each = [*map(_mutual_information, _view_confusions(space, labels, k))]
                 information = np.average(each, weights=space.weights)
             else:  # the classification likelihood, for each dimension
                 own = np.take_along_axis(full.log_joint(labels), labels[:, None], axis=1)
-                information = own.mean() / full.x.shape[1]
-            return information, found, 1 - found / np.where(most > 0, most, 1)
+                information = own.mean() / full.n_dims
+            return information, [_graph_indices(graph, labels, k) for graph in space.graphs]
 
-        information, *cuts = map(np.array, zip(*in_threads(measured, candidates), strict=True))
-        return cls(np.c_[logs, information], *cuts)
+        information, in_views = zip(*in_threads(measured, candidates), strict=True)
+        modularities, assortativities = np.hstack([found[:, None, 2:], in_views]).transpose(2, 0, 1)
+        logs = np.log(np.maximum(found, 1 / len(space)))
+        return cls(np.c_[logs, information], modularities, 1 - assortativities)
 
     def scores(self, weights: Indices = WEIGHTS) -> np.ndarray:
         """The weighted indices, unless some candidates cut through gaps where the best does not.
@@ -67,32 +68,39 @@ class Validity:
         modularity there. One view's gaps must cost no certainty either, since a category has gaps,
         and so has any cut through a single column.
         """
-        scores, (_, certainties, *_) = self.indices @ weights, self.indices.T
+        scores, (_, certainty, *_) = self.indices @ weights, self.indices.T
         best = scores.argmax()
         in_gaps = _GAP * np.maximum(self.severed, 0) < self.severed[best]
         in_gaps &= self.modularities >= self.modularities[best]
-        is_certain = np.round(certainties - certainties[best], 2) >= 0
+        is_certain = np.round(certainty - certainty[best], 2) >= 0
         kept = in_gaps[:, 0] | (in_gaps.any(axis=1) & is_certain)
         return np.where(kept, scores, -np.inf) if kept.any() else scores
 
 
-def shares(space: Neighborhoods, candidates: list[np.ndarray], k: int) -> np.ndarray:
-    """The first four indices of each candidate, before their logarithms are taken.
+def certainties(space: Neighborhoods, candidates: list[np.ndarray], k: int) -> list[np.ndarray]:
+    """For each candidate, how sure a tied mixture is of each sample's cluster.
 
     The mixture sees dithered rows, or a split by any one category would look certain.
     """
-    tied, rows = Mixture(space.dithered, k, "tied"), np.arange(len(space))
+    return [*in_threads(Mixture(space.dithered, k, "tied").certainty, candidates)]
+
+
+def shares(
+    space: Neighborhoods, candidates: list[np.ndarray], sure: list[np.ndarray], k: int
+) -> np.ndarray:
+    """Each candidate's first four indices, given its ``certainties``, without their logarithms."""
     agreements = np.eye(len(candidates))
     for i, j in combinations(range(len(candidates)), 2):
         table = contingency(candidates[i], candidates[j], k, k)
         agreements[i, j] = agreements[j, i] = adjusted_rand_index(table)
+    in_graph = [_graph_indices(space.fused, labels, k) for labels in candidates]
+    return np.c_[agreements.mean(axis=1), np.mean(sure, axis=1), in_graph]
 
-    def measured(labels: np.ndarray) -> tuple[float, float, float]:
-        found, most = modularity(edge_weights(space.fused, labels, k))
-        certainty = softmax(tied.log_joint(labels), axis=1)[rows, labels].mean()
-        return certainty, found, found / (most or 1)
 
-    return np.c_[agreements.mean(axis=1), [*in_threads(measured, candidates)]]
+def _graph_indices(graph: sparse.csr_array, labels: np.ndarray, k: int) -> tuple[float, float]:
+    """Modularity and assortativity."""
+    found, most = modularity(edge_weights(graph, labels, k))
+    return found, found / (most or 1)
 
 
 def _view_confusions(space: Neighborhoods, labels: np.ndarray, k: int) -> np.ndarray:

@@ -13,19 +13,25 @@ from ..autoencoders import ConvAutoencoder, DenseAutoencoder
 Factory = Callable[[tuple[int, ...], int], tuple[nn.Module, nn.Module]]
 
 _PAPER_HIDDEN_SIZES = 500, 500, 2000
+# Networks that only refine the consensus are as accurate at this width, in half the time.
+_REFINING_HIDDEN_SIZES = 64, 64
 # A layer fewer than the paper's and half as wide, so that it trains in reasonable time on a CPU.
 _SMALL_CHANNELS, _SMALL_KERNELS = (16, 32), (5, 3)
 _UNCOPYABLE = TypeError, RuntimeError, copy.Error
 
 
-def choose_factory(choice: Any, sample_shape: tuple[int, ...], summarised: bool) -> Factory:
-    """The factory for a view. ``summarised`` says that images reach it as feature vectors."""
+def choose_factory(
+    choice: Any, sample_shape: tuple[int, ...], is_flattened: bool, start: str
+) -> Factory:
+    """The factory for a view. ``is_flattened`` says that images reach it as feature vectors."""
     if not isinstance(choice, str):
         return choice
-    if len(sample_shape) > 1 and not (choice == "auto" and summarised):
+    if len(sample_shape) > 1 and not (choice == "auto" and is_flattened):
         small = ConvAutoencoder(_SMALL_CHANNELS, _SMALL_KERNELS)
         return ConvAutoencoder() if choice == "paper" else small
-    return DenseAutoencoder(_PAPER_HIDDEN_SIZES) if choice == "paper" else DenseAutoencoder()
+    if choice == "paper":
+        return DenseAutoencoder(_PAPER_HIDDEN_SIZES)
+    return DenseAutoencoder(_REFINING_HIDDEN_SIZES) if start == "consensus" else DenseAutoencoder()
 
 
 def is_builtin(factory: Factory) -> bool:

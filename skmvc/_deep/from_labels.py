@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._kmeans import one_hot, weighted_means
 from ..functional import soft_assign
 from .assignment import Assignment
+from .memberships import one_hot, weighted_means
 from .targets import with_prior
 from .trainer import Trainer
 from .vote import Vote
@@ -58,7 +58,7 @@ def refined_target(
     """
     features = trainer.global_features(now.completed())
     memberships = one_hot(previous.argmax(dim=1), previous.shape[1])
-    centers = weighted_means(features, memberships, features.mean(dim=0))
+    centers = weighted_means(features, memberships)
     p = with_prior(soft_assign(features, centers).square(), first, trainer.settings.init_weight)
     is_free = _may_move(first.argmax(dim=1), p.argmax(dim=1), now) & ~known
     p = p.where(is_free[:, None], first)

@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._kmeans import kmeans, one_hot, weighted_means
+from .._kmeans import kmeans
 from .._runtime import make_generator
 from .._settings import Settings
 from .batches import TrainingData
 from .checks import check_network, diverged
+from .memberships import one_hot, weighted_means
 from .network import ViewNetwork
 from .objective import Objective
 from .rescaling import min_max_scaled, whitened
@@ -86,7 +87,11 @@ class Trainer:
     def kmeans(self, x: Tensor, previous: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Centroids and labels, which are no worse than the ``previous`` labels by its measure."""
         restarts, converge = self.settings.kmeans_restarts, self.settings.published
-        return kmeans(x, self.n_clusters, restarts, self.rng, converge, previous)
+        before = None if previous is None else previous.cpu().numpy()
+        centers, labels = kmeans(
+            x.cpu().numpy(), self.n_clusters, restarts, self.rng, converge, before
+        )
+        return x.new_tensor(centers), torch.as_tensor(labels, device=x.device)
 
     def cluster_means(self, z: Tensor, p: Tensor) -> Tensor:
         """The mean embedding of each cluster of a target, with the shape of ``centers``."""
@@ -94,7 +99,7 @@ class Trainer:
         labels = p.argmax(dim=-1).expand_as(present).where(present, -1)
         memberships = [one_hot(own, self.n_clusters) for own in labels]
         pairs = zip(z, memberships, strict=True)
-        return torch.stack([weighted_means(x, members, x.mean(dim=0)) for x, members in pairs])
+        return torch.stack([weighted_means(x, members) for x, members in pairs])
 
     def pretrain(self) -> None:
         """Train each autoencoder on its reconstruction loss alone."""

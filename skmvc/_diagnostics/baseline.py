@@ -37,4 +37,4 @@ def modularity_as_given(X: Any, labels: np.ndarray) -> float:
             for view, kind in zip(samples.views, kinds, strict=True)
             if view.present.any()
         ]
-        return modularity_score(components, labels[rows], samples.batch, cpu)
+        return modularity_score(components, labels[rows], samples.batch)

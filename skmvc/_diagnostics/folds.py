@@ -43,10 +43,10 @@ class Folds:
 
     def for_training(self, views: list[Components], labels: np.ndarray) -> np.ndarray:
         """The same, but ``EVERY_FOLD`` for rows that recur."""
-        pairs = np.c_[self._slabs(views), labels]
-        _, slab, counts = np.unique(pairs, axis=0, return_inverse=True, return_counts=True)
+        pairs = self._slabs(views) * (labels.max() + 1) + labels
+        _, slab, counts = np.unique(pairs, return_inverse=True, return_counts=True)
         crowd = np.maximum(_CROWD, _CROWD_SHARE * np.bincount(labels)[labels])
-        return np.where(counts[slab.ravel()] >= crowd, EVERY_FOLD, self.of(views))
+        return np.where(counts[slab] >= crowd, EVERY_FOLD, self.of(views))
 
     def _slabs(self, views: list[Components]) -> np.ndarray:
         heights = np.zeros(len(views[0].present))

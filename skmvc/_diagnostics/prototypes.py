@@ -4,10 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import torch
 
 from .._data import sample_rows
-from .._kmeans import group_means, kmeans
+from .._kmeans import center_costs, group_means, kmeans
 from .._preprocessing import Components, softly_normalized
 from .folds import EVERY_FOLD, N_FOLDS
 
@@ -106,14 +105,16 @@ class Prototypes:
         self, views: list[Components], weights: np.ndarray, folds: np.ndarray
     ) -> np.ndarray:
         """Squared, of shape (n_rows, n_prototypes): a mean over the views that a row has."""
-        total, heard = np.zeros((len(folds), len(self.folds))), np.zeros((len(folds), 1))
+        total = np.zeros((len(folds), len(self.folds)), views[0].x.dtype)
+        heard = np.column_stack([view.present for view in views]) @ weights
         for v, view in enumerate(views):
-            pairs = zip(self.view_squares(v, view.x), self.distances[v], strict=True)
-            position, direction = (squares / usual for squares, usual in pairs)
-            total[view.present] += weights[v] * (direction + np.maximum(position, direction)) / 2
-            heard[view.present] += weights[v]
-        allowed = (folds[:, None] != self.folds) & (heard > 0)
-        return np.divide(total, heard, out=np.full_like(total, np.inf), where=allowed)
+            position, direction = self.view_squares(v, view.x)
+            position *= float(weights[v] / self.distances[v, 0] / 2)
+            direction *= float(weights[v] / self.distances[v, 1] / 2)
+            direction += np.maximum(position, direction, out=position)
+            total += replace(view, x=direction).padded()
+        allowed = (folds[:, None] != self.folds) & (heard[:, None] > 0)
+        return np.divide(total, heard[:, None], out=np.full_like(total, np.inf), where=allowed)
 
     def view_squares(self, v: int, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Squared distances in one view, by position and by direction.
@@ -132,7 +133,9 @@ class Prototypes:
 
 
 def _euclidean_squares(x: np.ndarray, centers: np.ndarray) -> np.ndarray:
-    return np.sum(x**2, axis=1)[:, None] - 2 * x @ centers.T + np.sum(centers**2, axis=1)
+    squares = center_costs(x, centers)
+    squares += np.einsum("nd,nd->n", x, x)[:, None]
+    return squares
 
 
 def _typical_length(x: np.ndarray) -> float:
@@ -154,7 +157,7 @@ def _group(
     for fold in np.unique(folds):
         rows = np.flatnonzero(folds == fold)
         k = int(np.clip(len(rows) // _ROWS_PER_GROUP, 1, most))
-        found = kmeans(torch.from_numpy(x[rows]).float(), k, 1, rng)[1].numpy()
+        found = kmeans(x[rows], k, 1, rng)[1]
         for group in np.flatnonzero(np.bincount(found) >= _MIN_GROUP):
             groups[rows[found == group]] = len(owners)
             owners.append(fold)

@@ -13,11 +13,11 @@ import numpy as np
 from scipy.special import bdtrc
 
 from .._data import Magnitudes, View, affordable_rows, number_columns, read_numbers, sample_rows
+from .._preprocessing import GAP_CODES
 
 _FITTED_ROWS, _NEW_ROWS = (200, 2000), (50, 200)  # the fewest and the most that are looked at
 _MAX_COLUMNS = 500  # a wider view is one assay in one unit, and is judged as a whole
 _MAX_LEVELS = 1000
-_GAP_CODES = [sign * (10.0**digits - 1) for digits in range(2, 8) for sign in (1, -1)]
 
 # Values are many if they are this share of the new ones, and at least this number.
 _MANY, _SEVERAL = 0.25, 3
@@ -95,7 +95,7 @@ class InputSummary:
         """Values of all nines that lie further from the fitted range than it is wide."""
         low, high, _ = self.ranges
         is_code = (x < low - (high - low)) | (x > high + (high - low))
-        is_code[is_code] = np.isin(x[is_code], _GAP_CODES)
+        is_code[is_code] = np.isin(x[is_code], GAP_CODES)
         return is_code
 
     def _far_columns(self, x: np.ndarray, names: list[str]) -> str | None:

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,8 +35,8 @@ from .._diagnostics import (
 from .._model import Model, ViewModel
 from .._progress import TrainingBars, stage
 from .._runtime import (
+    at_once,
     borrowed_global_generator,
-    in_threads,
     isolated,
     make_generator,
 )
@@ -93,7 +94,7 @@ def run_once(
         now = state.assignment
         is_default = settings.target == "unified" and settings.extra_loss is None
         if settings.start == "consensus" and is_default and state.iteration:
-            now = with_joint_classifier(now, first)
+            now = with_joint_classifier(now, first, labels_of(state.target))
         now = relocate_empty_clusters(trainer, now, first)
         warnings = network_warnings(networks, trainer.data, now, settings)
         trainer.finish()
@@ -104,7 +105,7 @@ def run_once(
         importances = np.zeros(len(model.views))
         importances[problem.used] = view_importances(components, labels, k)
         batch = None if problem.batch is None else problem.batch[problem.landmarks]
-        score = modularity_score(components, labels, batch, device) if is_compared else np.nan
+        score = modularity_score(components, labels, batch) if is_compared else np.nan
     ran_out = not (state.converged or is_stopped or settings.tol is None) and state.iteration > 0
     return Run(
         model, monitor.history, state.converged, ran_out, warnings, first_labels, importances, score
@@ -135,10 +136,17 @@ def _assemble(
     k, embedding_dim = networks[0].centers.shape
     folds = Folds.fit(problem.components, rng)
     held_out = folds.for_training(problem.components, labels)
-    prototypes = Prototypes.fit(problem.components, problem.weights, labels, held_out, rng)
-    classifiers = [
-        *in_threads(lambda x: fit_classifiers(x, labels, k, held_out), problem.components)
-    ]
+    components, own = problem.landmark_components(), labels[problem.landmarks]
+
+    def grow_tree() -> Tree:
+        leaves = Leaves.fit(components, problem.weights, start.groups, own)
+        return Tree.grow(problem.selection.space, leaves, components, own, k)
+
+    prototypes, tree, *classifiers = at_once(
+        partial(Prototypes.fit, problem.components, problem.weights, labels, held_out, rng),
+        grow_tree,
+        *(partial(fit_classifiers, x, labels, k, held_out) for x in problem.components),
+    )
     trained, views = iter(zip(networks, classifiers, strict=True)), []
     for preprocessor, factory, used in zip(
         problem.preprocessors, problem.factories, problem.used, strict=True
@@ -147,12 +155,9 @@ def _assemble(
             views.append(ViewModel.trained(preprocessor, *next(trained)))
         else:
             views.append(ViewModel.ignored(preprocessor, factory, (k, embedding_dim)))
-    components, labels = problem.landmark_components(), labels[problem.landmarks]
-    leaves = Leaves.fit(components, problem.weights, start.groups, labels)
-    tree = Tree.grow(problem.selection.space, leaves, components, labels, k)
     vote, confidence = vote.among(problem.selection.weights), None
     if start.labels is not None:  # the paper's start keeps the paper's probabilities
-        evidence = classifiers, held_out[problem.landmarks], tree.leaves, labels, start.consensus
+        evidence = classifiers, held_out[problem.landmarks], tree.leaves, own, start.consensus
         confidence = Confidence.fit(components, problem.weights, *evidence)
     return Model(
         tuple(views), vote, tree, folds=folds, prototypes=prototypes, confidence=confidence

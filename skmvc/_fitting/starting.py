@@ -29,11 +29,10 @@ def find_start(
     """Cluster the landmarks, and give every other training row the label of its likeliest group."""
     space, landmarks = problem.selection.space, problem.landmarks
     k = problem.choice.n_clusters
-    given, groups = known.labels(k)[problem.rows], fine_groups(space, k, rng)
-    consensus = np.ones(len(landmarks))
+    given, consensus = known.labels(k)[problem.rows], np.ones(len(landmarks))
     if settings.start != "consensus":
         first = given if known.classes else None
-        return Start(k, first, np.full_like(given, -1), groups, consensus)
+        return Start(k, first, np.full_like(given, -1), fine_groups(space, k, rng), consensus)
 
     steering = given[landmarks] if given[landmarks].max() >= 0 else None
     if source := prevailing_source(problem.preprocessors, problem.selection):
@@ -42,7 +41,7 @@ def find_start(
         found, consensus = best_clustering(space, k, steering, settings.kmeans_restarts, rng)
     if steering is not None:
         found = np.where(steering < 0, match_numbers(found, steering, k), steering)
-    labels = np.empty(len(given), dtype=int)
+    labels, groups = np.empty(len(given), dtype=int), fine_groups(space, k, rng)
     if len(landmarks) < len(labels):
         leaves = Leaves.fit(problem.landmark_components(), problem.weights, groups, found)
         labels = leaves.clusters[leaves.likeliest(problem.components)]

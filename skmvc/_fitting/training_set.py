@@ -20,6 +20,7 @@ from .._preprocessing import (
     fit_preprocessor,
     is_coarse,
 )
+from .._runtime import in_threads, independent
 from .._settings import Settings
 from ..autoencoders import DenseAutoencoder
 
@@ -49,20 +50,23 @@ class TrainingSet:
         """Random rows, and in a large set some of the rarest too."""
         n_rare, n_dims = rare_quota(len(samples), settings.max_samples), settings.projection_dim
         rows = sample_rows(samples.mask, settings.max_samples - n_rare, rng, known)
-        chosen, factories, preprocessors, components = samples[rows], [], [], []
-        for view, kind, choice in zip(chosen.views, kinds, settings.autoencoder, strict=True):
+        chosen, rngs = samples[rows], independent(rng, len(kinds))
+
+        def fit_view(v: int) -> tuple[Factory, Preprocessor, Components]:
+            view, kind, choice = chosen.views[v], kinds[v], settings.autoencoder[v]
             is_flattened = kind in (Image, Series) and bool(n_dims)
-            factories.append(choose_factory(choice, view.sample_shape, is_flattened))
+            factory = choose_factory(choice, view.sample_shape, is_flattened, settings.start)
             # Other networks are built for the view's own shape, and get no projection.
-            is_dense = isinstance(factories[-1], DenseAutoencoder)
-            preprocessor, scores = fit_preprocessor(view, chosen.batch, kind, n_dims, is_dense, rng)
-            preprocessors.append(preprocessor)
-            components.append(scores)
+            is_dense = isinstance(factory, DenseAutoencoder)
+            return factory, *fit_preprocessor(view, chosen.batch, kind, n_dims, is_dense, rngs[v])
+
+        fitted = in_threads(fit_view, range(len(kinds)))
+        factories, preprocessors, components = map(list, zip(*fitted, strict=True))
         samples, preprocessors, warnings = fit_smoothings(samples, preprocessors)
         for v, (preprocessor, view) in enumerate(zip(preprocessors, samples.views, strict=True)):
             if preprocessor.smoothing is not None:
                 components[v] = preprocessor.components(view.take(rows), chosen.batch)
-        coarse = all(map(is_coarse, (fitted.projector for fitted in preprocessors), chosen.views))
+        coarse = all(map(is_coarse, (each.projector for each in preprocessors), chosen.views))
         found = cls(
             samples, rows, known[rows], factories, preprocessors, components, coarse, warnings
         )

@@ -14,7 +14,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import torch
 from scipy import sparse
 
 from .._kmeans import kmeans
@@ -62,8 +61,8 @@ class Harmony:
         """
         x, n_levels = x.astype(np.float32), codes.max() + 1
         n_clusters = int(np.clip(len(x) // _ROWS_PER_CLUSTER, 1, max_clusters))
-        seeds = torch.from_numpy(unit(x[rng.permutation(len(x))[:_ROWS_FOR_SEEDS]]))
-        centroids = unit(kmeans(seeds, n_clusters, 1, rng)[0].numpy())
+        seeds = unit(x[rng.permutation(len(x))[:_ROWS_FOR_SEEDS]])
+        centroids = unit(kmeans(seeds, n_clusters, 1, rng)[0])
         design, theta = _design(codes), np.reshape(diversity, (-1, 1)).astype(np.float32)
         penalties = np.ones((n_levels, n_clusters), dtype=np.float32)
         shifts = np.zeros((n_levels, n_clusters, x.shape[1]), dtype=np.float32)

@@ -259,8 +259,7 @@ class Model:
             for model, view in pairs
             if all_views or model.is_trained
         ]
-        with isolated(device):
-            return modularity_score(components, labels, samples.batch, device)
+        return modularity_score(components, labels, samples.batch)
 
     def _folds(self, block: Block) -> np.ndarray:
         if self.folds is None:

@@ -5,10 +5,9 @@ from itertools import product
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from .._preprocessing import Components
+from .._runtime import in_threads
 from .neighborhoods import GraphView
 
 _SIGMAS = 5  # Moran's I is roughly normal, and there may be hundreds of pairs of views
@@ -25,7 +24,7 @@ class Dependence:
 
     @classmethod
     def measure(cls, views: list[GraphView]) -> Self:
-        pairs = [_morans_i(a.graph, a.tapered.present, b.tapered) for a, b in product(views, views)]
+        pairs = [*in_threads(lambda pair: _morans_i(*pair), [*product(views, views)])]
         return cls(*np.array(pairs, dtype=float).T.reshape(3, len(views), len(views)))
 
     @property
@@ -51,11 +50,10 @@ class Dependence:
         return roots * (np.bincount(families) / np.bincount(families, roots))[families]
 
 
-def _morans_i(
-    graph: sparse.csr_array, nodes: np.ndarray, view: Components
-) -> tuple[float, float, int]:
+def _morans_i(source: GraphView, other: GraphView) -> tuple[float, float, int]:
     """Over all components at once, with its standard error and the number of samples."""
-    both = nodes & view.present
+    graph, view = source.graph, other.tapered
+    both = source.tapered.present & view.present
     graph = graph if both.all() else graph[both][:, both]
     x = view.normalized.x[both[view.present]]
     if not graph.nnz or not np.ptp(x, axis=0).any():

@@ -26,9 +26,15 @@ class ShrinkageLDA:
     def __init__(self, view: Components) -> None:
         self.present = view.present
         self.origin = view.x.sum(axis=0, dtype=np.float64) / max(len(view.x), 1)
-        x = view.x - self.origin.astype(view.x.dtype)
+        self.centered = x = view.x - self.origin.astype(view.x.dtype)
         self.variances, self.axes = np.linalg.eigh((x.T @ x).astype(np.float64) / max(len(x), 1))
-        self.x = (x @ self.axes.astype(x.dtype)).astype(np.float32, copy=False)
+
+    @cached_property
+    def x(self) -> np.ndarray:
+        """The rows along the axes, which ``linear_map`` does without."""
+        return (self.centered @ self.axes.astype(self.centered.dtype)).astype(
+            np.float32, copy=False
+        )
 
     @cached_property
     def squares(self) -> np.ndarray:
@@ -91,7 +97,7 @@ class ShrinkageLDA:
         """The sizes and means, and the two parts of the inverse of the shrunk covariance."""
         sizes = np.bincount(labels, minlength=n_clusters)
         shares = sizes / max(len(labels), 1)
-        means = group_means(self.x, labels, n_clusters).astype(np.float64)
+        means = group_means(self.centered, labels, n_clusters) @ self.axes
         within = max(np.mean(self.variances - shares @ means**2), 0)
         ridge = _SHRINKAGE * within + _VARIANCE_FLOOR * (self.variances.mean() or 1)
         diagonal = (1 - _SHRINKAGE) * self.variances + ridge

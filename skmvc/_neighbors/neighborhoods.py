@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-import torch
 from scipy import sparse
 
 from .._kmeans import group_means
@@ -33,13 +33,12 @@ class GraphView(NamedTuple):
         view: Components,
         dither: np.ndarray | None,
         n_clusters: int,
-        device: torch.device,
         rng: np.random.Generator,
     ) -> Self:
         clean = tapered(view, n_clusters)
         noisy = clean if dither is None else tapered(replace(view, x=view.x + dither), n_clusters)
         leading = replace(view, x=view.x[:, :N_COMPONENTS]).standardized()
-        return cls(leading, clean, noisy, neighbor_graph(clean, device, rng))
+        return cls(leading, clean, noisy, neighbor_graph(clean, rng))
 
     def take(self, rows: np.ndarray) -> Self:
         components, clean, noisy = (part.take(rows) for part in self[:3])
@@ -60,12 +59,14 @@ class Neighborhoods:
     classifiers: list[ShrinkageLDA]  # of each view's normalised rows
     summed: sparse.csr_array
     fused: sparse.csr_array
-    groups: tuple[np.ndarray, np.ndarray]  # an over-clustering of each of those two
+    summed_groups: np.ndarray  # an over-clustering
     graphs: list[sparse.csr_array]  # the views' own
     directions: list[np.ndarray]  # each view's tapered, normalised rows, imputed where missing
     positions: np.ndarray  # principal components of the tapered views side by side
     dithered: np.ndarray  # the same, of the dithered views
     discriminants: np.ndarray  # the coordinates of the concatenated graph
+    min_groups: int
+    seed: int
 
     @classmethod
     def build(
@@ -74,7 +75,6 @@ class Neighborhoods:
         weights: np.ndarray,
         are_related: bool,
         n_clusters: int,
-        device: torch.device,
         rng: np.random.Generator,
     ) -> Self:
         """Unrelated views have no neighbours in common, so their graphs are not summed."""
@@ -93,26 +93,33 @@ class Neighborhoods:
             dithered = principal_components(side_by_side(view.dithered for view in views), n_dims)
         directions = [impute(view.tapered.normalized, summed) for view in views]
         if not are_related:
-            summed = neighbor_graph(Components.of(positions), device, rng)
+            summed = neighbor_graph(Components.of(positions), rng)
 
         classifiers = [ShrinkageLDA(view.components.normalized) for view in views]
         groups = over_cluster(summed, _GROUPS_PER_CLUSTER * n_clusters, rng)
         projected = (lda.transform(groups, _DISCRIMINANTS) for lda in classifiers)
         discriminants = Components.of(side_by_side(projected))
-        fused = (summed + neighbor_graph(discriminants, device, rng)) / 2
+        fused = (summed + neighbor_graph(discriminants, rng)) / 2
         return cls(
             weights,
             [view.components for view in views],
             classifiers,
             summed,
             fused,
-            (groups, over_cluster(fused, _GROUPS_PER_CLUSTER * n_clusters, rng)),
+            groups,
             [view.graph for view in views],
             directions,
             positions,
             dithered,
             discriminants.normalized.x,
+            _GROUPS_PER_CLUSTER * n_clusters,
+            int(rng.integers(2**31)),
         )
+
+    @cached_property
+    def fused_groups(self) -> np.ndarray:
+        """Found on first use, so that Leiden's one thread runs beside other work."""
+        return over_cluster(self.fused, self.min_groups, np.random.default_rng(self.seed))
 
     def __len__(self) -> int:
         return len(self.positions)

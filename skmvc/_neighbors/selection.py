@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from scipy.special import softmax
 
 from .._kmeans import kmeans
@@ -51,7 +50,7 @@ def select_views(
     originals[active] = active[repeated]
     ids, k = np.unique(originals[active]), n_clusters or 1
     built = [
-        GraphView.build(components, views[v].dither, k, settings.device, rng)
+        GraphView.build(components, views[v].dither, k, rng)
         for v, components in zip(active, trimmed, strict=True)
         if v in ids
     ]
@@ -67,7 +66,7 @@ def select_views(
     rows = np.flatnonzero(np.any([built[v].tapered.present for v in np.flatnonzero(chosen)], 0))
     used = [built[v].take(rows) for v in np.flatnonzero(chosen)]
     are_related = len(set(families[chosen])) == 1
-    space = Neighborhoods.build(used, shares[chosen], are_related, k, settings.device, rng)
+    space = Neighborhoods.build(used, shares[chosen], are_related, k, rng)
     if settings.start == "k-means":
         return ViewSelection(weights, rows, space, [])
 
@@ -131,8 +130,8 @@ def _certainty(
 ) -> float:
     """How surely LDA puts held-out, dithered samples in the clusters that k-means finds."""
     rows = np.any([view.tapered.present for view in views], axis=0)
-    x = np.hstack([view.tapered.padded()[rows] for view in views], dtype=np.float32)
-    labels = kmeans(torch.from_numpy(x), k, settings.kmeans_restarts, rng)[1].numpy()
+    x = np.hstack([view.tapered.padded()[rows] for view in views])
+    labels = kmeans(x, k, settings.kmeans_restarts, rng)[1]
     dithered = Components.of(np.hstack([view.dithered.padded()[rows] for view in views]))
     proba = softmax(ShrinkageLDA(dithered).held_out_scores(labels, k), axis=1)
     return float(proba[np.arange(len(labels)), labels].mean())

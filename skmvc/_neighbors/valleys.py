@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from scipy import stats
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
@@ -72,7 +71,7 @@ def _dips(
     A row gains at the lower end of an edge of the centres' minimum spanning tree, and loses in its
     middle. Each edge counts by its dip among the training rows. Also says if the tree is one path.
     """
-    found = kmeans(torch.from_numpy(unit_rows(train)), k, 2, rng)[1].numpy()
+    found = kmeans(unit_rows(train), k, 2, rng)[1]
     labels = np.unique(found, return_inverse=True)[1]
     centers = group_means(train, labels)
     a, b = minimum_spanning_tree(cdist(centers, centers)).nonzero()

@@ -19,12 +19,14 @@ from .pretrained import (
 )
 from .recognition import KINDS, recognize_kind
 from .scaler import Scaler
+from .sentinels import GAP_CODES
 from .series import Series
 from .smoothing import MAX_HOPS, SOURCES, Smoothing
 from .table import Table
 from .units import reconcile_units
 
 __all__ = [
+    "GAP_CODES",
     "KINDS",
     "MAX_HOPS",
     "N_COMPONENTS",

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_CODES = [sign * (10.0**digits - 1) for digits in range(2, 8) for sign in (1, -1)]
+GAP_CODES = [sign * (10.0**digits - 1) for digits in range(2, 8) for sign in (1, -1)]
 _MIN_REPEATS = 2  # a single wild value is clipped like any other
 _MIN_LEVELS = 2  # beside one other value, a code is no outlier: it is a flag's other level
 
@@ -14,7 +14,7 @@ def find_sentinels(x: np.ndarray) -> np.ndarray | None:
     """
     sentinels = np.full(x.shape[1], np.nan)
     for extremes in np.fmin.reduce(x, axis=0), np.fmax.reduce(x, axis=0):
-        for column in np.flatnonzero(np.isin(extremes, _CODES)):
+        for column in np.flatnonzero(np.isin(extremes, GAP_CODES)):
             values, code = x[:, column], extremes[column]
             rest = np.unique(values[(values != code) & ~np.isnan(values)])
             enough = np.sum(values == code) >= _MIN_REPEATS and len(rest) >= _MIN_LEVELS

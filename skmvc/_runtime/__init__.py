@@ -2,18 +2,20 @@
 
 from .devices import has_bfloat16, inference_device, isolated, resolve_device
 from .extras import import_extra
-from .generators import borrowed_global_generator, make_generator, seeded
+from .generators import borrowed_global_generator, independent, make_generator, seeded
 from .jobs import in_jobs
-from .threads import in_threads, one_thread
+from .threads import at_once, in_threads, one_thread
 from .warning import KeptWarning, keeping_warnings, warn
 
 __all__ = [
     "KeptWarning",
+    "at_once",
     "borrowed_global_generator",
     "has_bfloat16",
     "import_extra",
     "in_jobs",
     "in_threads",
+    "independent",
     "inference_device",
     "isolated",
     "keeping_warnings",

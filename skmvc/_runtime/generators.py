@@ -18,6 +18,11 @@ def seeded(random_state: int | np.random.RandomState | None) -> np.random.Genera
     return np.random.default_rng(seed)
 
 
+def independent(rng: np.random.Generator, count: int) -> list[np.random.Generator]:
+    """Generators for jobs that run at once. Before NumPy 2, ``spawn`` is lost in a pickle."""
+    return [*map(np.random.default_rng, rng.integers(2**63, size=count))]
+
+
 def make_generator(rng: np.random.Generator, device: torch.device | str = "cpu") -> torch.Generator:
     return torch.Generator(device).manual_seed(int(rng.integers(2**63)))
 

@@ -1,5 +1,6 @@
 """How work is shared among the processor's cores."""
 
+import operator
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -37,6 +38,11 @@ def in_threads(
             return
         with ThreadPoolExecutor(n_threads) as pool:
             yield from pool.map(alone, items)
+
+
+def at_once(*jobs: Callable[[], Any]) -> list[Any]:
+    """The results of independent jobs, run as ``in_threads`` runs items. Put the longest first."""
+    return [*in_threads(operator.call, jobs)]
 
 
 @contextmanager

@@ -36,7 +36,7 @@ def test_whitening_lets_k_means_find_what_the_views_share():
     z = rng.normal(size=(400, 3, 2)) * [3, 0.1]
     z[..., 1] += 2.5 * labels[:, None]
     z = torch.tensor(z, dtype=torch.float32)
-    plain, white = (kmeans(x.flatten(1), 2, 10, rng)[1] for x in (z, whitened(z)))
+    plain, white = (kmeans(x.flatten(1).numpy(), 2, 10, rng)[1] for x in (z, whitened(z)))
     assert clustering_accuracy(labels, plain) < 0.7
     assert clustering_accuracy(labels, white) > 0.99
     torch.testing.assert_close(whitened(z).var(dim=0).sum(dim=1), z.var(dim=0).sum(dim=1))

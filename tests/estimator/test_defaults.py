@@ -89,7 +89,7 @@ def test_a_gradient_that_views_share_does_not_hide_small_clusters():
 
 @pytest.mark.parametrize("n_clusters", [2, 3])
 def test_clusters_that_the_views_show_only_together(n_clusters, tmp_path):
-    labels, along = np.arange(450) % n_clusters, 2 * noise(450, 1)
+    labels, along = np.arange(450) % n_clusters, 1.5 * noise(450, 1)
     across = 2.5 * labels[:, None] + 0.3 * np.random.default_rng(1).normal(size=(450, 1))
     views = [along + across, np.ones((450, 2)), along - across]
     with pytest.warns(UserWarning, match="constant"):

@@ -9,10 +9,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.neighbors import NearestNeighbors
-from toy import DEVICES, blobs
+from toy import blobs
 
 from skmvc._cluster.linkage import average_linkage, merge
-from skmvc._kmeans import kmeans
+from skmvc._kmeans import group_means, kmeans
 from skmvc._matching import matching_order
 from skmvc._neighbors import ShrinkageLDA, nearest_neighbors, smooth
 from skmvc._neighbors.lda import _SHRINKAGE, _VARIANCE_FLOOR
@@ -20,16 +20,34 @@ from skmvc._preprocessing import Components
 from skmvc.metrics import clustering_accuracy
 
 
-@pytest.mark.parametrize("device", DEVICES)
-def test_kmeans_and_neighbors_agree_with_scikit_learn(device):
+def test_kmeans_agrees_with_scikit_learn():
     [x], _ = blobs((100,) * 5, widths=[6])
-    far = torch.tensor(x + 1000, dtype=torch.float32, device=device)
-    _, labels = kmeans(far, 5, 5, np.random.default_rng(0))
-    assert (
-        clustering_accuracy(KMeans(5, n_init=5, random_state=0).fit_predict(x), labels.cpu()) == 1
-    )
-    expected = NearestNeighbors(n_neighbors=4).fit(x).kneighbors(return_distance=False)
-    assert np.mean(nearest_neighbors(x, 4, torch.device(device)) == expected) > 0.999
+    centers, labels = kmeans(x + 1000, 5, 5, np.random.default_rng(0))
+    expected = KMeans(5, n_init=5, random_state=0).fit(x + 1000)
+    assert clustering_accuracy(expected.labels_, labels) == 1
+    assert_allclose(centers[labels], expected.cluster_centers_[expected.labels_], atol=1e-3)
+
+
+def test_converged_kmeans_is_a_fixed_point_and_no_worse_than_its_previous_labels():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2000, 4))
+    best = KMeans(12, n_init=20, tol=0, random_state=0).fit(x)
+    centers, labels = kmeans(x, 12, 1, rng, converge=True, previous=best.labels_)
+    assert_allclose(centers, group_means(x, labels), atol=1e-5)
+    assert np.sum((x - centers[labels]) ** 2) < best.inertia_ * (1 + 1e-5)
+
+
+def test_kmeans_takes_fewer_distinct_rows_than_clusters():
+    x = np.eye(3).repeat(5, axis=0)
+    centers, labels = kmeans(x, 5, 2, np.random.default_rng(0))
+    assert_allclose(centers[labels], x, atol=1e-6)
+
+
+@pytest.mark.parametrize("n_rows", [2, 5, 6, 41, 1003])
+def test_neighbors_agree_with_scikit_learn(n_rows):
+    x, k = np.random.default_rng(0).normal(size=(n_rows, 6)), min(4, n_rows - 1)
+    expected = NearestNeighbors(n_neighbors=k).fit(x).kneighbors(return_distance=False)
+    assert np.mean(nearest_neighbors(x, 4) == expected) > 0.999
 
 
 def test_cluster_numbers_are_matched():
