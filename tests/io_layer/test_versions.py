@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 from scipy import sparse
 
 from skmvc import Views, load, save
@@ -117,6 +118,17 @@ def test_version_3_files_keep_what_their_fits_found():
     assert max(kinds.n_clusters_scores_, key=kinds.n_clusters_scores_.get) == kinds.n_clusters_
     assert places.smoothing_[0]["source"] == "coords"
     assert edited.cluster_names_.tolist() == ["first", "rest"]
+
+
+@pytest.mark.parametrize("rows", ["photos", pytest.param("both", marks=pytest.mark.download)])
+def test_a_version_3_file_keeps_its_encoders(rows):
+    """Its photos are thumbnails, and its text has the default encoder, which only texts need."""
+    model = load(KEPT / "version3_encoded.skmvc")
+    with np.load(KEPT / "version3_encoded_expected.npz") as expected:
+        X = {"photo": [*map(Image.fromarray, expected["photo"])]}
+        X |= {"caption": expected["caption"].tolist()} if rows == "both" else {}
+        assert_array_equal(model.predict(X), expected[f"{rows}.predict"])
+        assert_allclose(model.embed(X), expected[f"{rows}.embed"], atol=1e-3)
 
 
 def test_a_version_1_model_says_to_fit_again_for_its_hierarchy():
