@@ -9,6 +9,7 @@ resembles none of the others has no pairs, as long as those resemble each other.
 import numpy as np
 from scipy import sparse
 
+from .._kmeans import center_costs
 from .levels import rows_by_code
 
 Matches = tuple[np.ndarray, np.ndarray]  # each level's shift, and its number of matched rows
@@ -32,7 +33,7 @@ def matched_shifts(x: np.ndarray, codes: np.ndarray, doubtful: np.ndarray) -> Ma
     cluster of its own, and its pairs count only if most of its rows have one.
     """
     x = (x - x.mean(axis=0)).astype(np.float32)
-    distances = np.sum(x**2, axis=1) - 2 * x @ x.T  # less a constant in each row
+    distances = center_costs(x, x)
     distances[codes[:, None] == codes] = np.inf
     nearest = np.argpartition(distances, _NEIGHBORS - 1, axis=1)[:, :_NEIGHBORS]
     is_near = np.zeros(distances.shape, dtype=bool)
@@ -50,5 +51,5 @@ def matched_shifts(x: np.ndarray, codes: np.ndarray, doubtful: np.ndarray) -> Ma
 
 def nearest_shift(x: np.ndarray, prototypes: np.ndarray) -> Matches:
     """For a single level: the shift that brings its rows closest to their nearest prototypes."""
-    nearest = np.argmin(np.sum(prototypes**2, axis=1) - 2 * x @ prototypes.T, axis=1)
+    nearest = center_costs(x, prototypes).argmin(axis=1)
     return np.mean(x - prototypes[nearest], axis=0, keepdims=True), np.array([len(x)])

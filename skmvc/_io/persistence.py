@@ -32,6 +32,14 @@ _ATTRIBUTES = [
     *["aligned_rate_", "n_iter_", "converged_", "history_", "view_names_", "n_features_in_"],
     *["n_clusters_", "view_kinds_"],
 ]
+_PARTS = {  # the parts of a model that are plain dataclasses, or None
+    "folds": Folds,
+    "prototypes": Prototypes,
+    "roles": ColumnRoles,
+    "embedding": Embedding,
+    "confidence": Confidence,
+    "overrides": Overrides,
+}
 _DAMAGE = (
     *(zipfile.BadZipFile, EOFError, LookupError, TypeError, ValueError, AttributeError),
     *(ArithmeticError, RuntimeError),  # from absurd sizes
@@ -74,13 +82,8 @@ def save(model: SDMVCClustering, path: str | os.PathLike[str] | BinaryIO) -> Non
         "tree": fitted.tree and vars(fitted.tree.leaves) | fitted.tree.merges._asdict(),
         "leaves": fitted.leaves,
         "warnings": None if fitted.warnings is None else [w._asdict() for w in fitted.warnings],
-        "folds": fitted.folds and vars(fitted.folds),
-        "prototypes": fitted.prototypes and vars(fitted.prototypes),
         "summaries": [summary and vars(summary) for summary in fitted.summaries],
-        "roles": fitted.roles and vars(fitted.roles),
-        "embedding": fitted.embedding and vars(fitted.embedding),
-        "confidence": fitted.confidence and vars(fitted.confidence),
-        "overrides": fitted.overrides and asdict(fitted.overrides),
+        **{name: getattr(fitted, name) and asdict(getattr(fitted, name)) for name in _PARTS},
     }
     write_archive(_path_or_file(path, "write"), tree)
 
@@ -155,28 +158,19 @@ def _restore(tree: dict[str, Any], autoencoder: Any) -> SDMVCClustering:
         raise ValueError("its views' centroids are not the model's")
     if tree["feature_names"]:
         model.feature_names_in_ = np.array(tree["feature_names"], dtype=object)
-    groups = tree["groups"] and dict(zip(names, tree["groups"], strict=True))
     model.n_clusters_scores_ = dict(tree["n_clusters_scores"])
     model.cluster_names_ = np.array(tree["cluster_names"], dtype=object)
-    hierarchy = tree["tree"] and _restore_tree(**tree["tree"])
-    vote = Vote(**tree["vote"])
-    folds = tree["folds"] and Folds(**tree["folds"])
-    prototypes = tree["prototypes"] and Prototypes(**tree["prototypes"])
-    widths = [view.preprocessor.projector.shape[0] for view in models if view.is_trained]
-    embedding = tree["embedding"] and Embedding(**tree["embedding"])
-    if not all(part.fits(widths) for part in (folds, prototypes, embedding) if part):
-        raise ValueError("its folds, prototypes or embedding do not fit its views")
-    summaries = tuple(saved and InputSummary(**saved) for saved in tree["summaries"])
-    warnings = tree["warnings"] and [KeptWarning(**warning) for warning in tree["warnings"]]
-    rest = tree["leaves"], groups, warnings, folds, prototypes, summaries
-    roles = None if tree["roles"] is None else ColumnRoles(**tree["roles"])
-    overrides = tree["overrides"] and Overrides(**tree["overrides"])
-    if overrides and not overrides.fits(widths, model.n_clusters_):
-        raise ValueError("its overrides do not fit its views and clusters")
-    confidence = tree["confidence"] and Confidence(**tree["confidence"])
-    if confidence and not (prototypes and confidence.fits(len(hierarchy.leaves.clusters))):
-        raise ValueError("its confidence does not fit its hierarchy")
-    set_model(model, Model(models, vote, hierarchy, *rest, roles, embedding, overrides, confidence))
+    fitted = Model(
+        views=models,
+        vote=Vote(**tree["vote"]),
+        tree=tree["tree"] and _restore_tree(**tree["tree"]),
+        leaves=tree["leaves"],
+        groups=tree["groups"] and dict(zip(names, tree["groups"], strict=True)),
+        warnings=tree["warnings"] and [KeptWarning(**warning) for warning in tree["warnings"]],
+        summaries=tuple(saved and InputSummary(**saved) for saved in tree["summaries"]),
+        **{name: tree[name] and part(**tree[name]) for name, part in _PARTS.items()},
+    )
+    set_model(model, fitted)
     check_loaded(model)
     return model
 

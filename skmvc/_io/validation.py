@@ -73,6 +73,13 @@ def _agreements(estimator: SDMVCClustering, model: Model) -> Iterator[tuple[str,
     yield "views' kinds or weights", all(len(part) == n_views for part in by_view)
     yield "summaries", len(model.summaries) in (0, n_views)
     yield "feature names", _is_a(list(getattr(estimator, "feature_names_in_", [])), list[str])
+    widths = [*filter(None, model.widths)]
+    for name in ("folds", "prototypes", "embedding"):
+        yield name, getattr(model, name) is None or getattr(model, name).fits(widths)
+    yield "overrides", model.overrides is None or model.overrides.fits(widths, k)
+    if model.confidence is not None:
+        n_leaves = len(model.hierarchy.leaves.clusters)
+        yield "confidences", model.prototypes is not None and model.confidence.fits(n_leaves)
     if model.tree is not None:
         yield "leaves", len(model.tree.leaves.maps) == len(model.weights)
     for view, layout in zip(model.views, layouts, strict=True):

@@ -16,6 +16,7 @@ from .._adapters import last_step, read_samples, ready_for
 from .._cluster import adjusted_jaccard
 from .._data import as_samples, sample_rows, take_samples
 from .._diagnostics import boundary_stability
+from .._matching import contingency
 from .._progress import counted
 from .._runtime import in_jobs, one_thread, seeded
 from .._sdmvc import get_model
@@ -174,8 +175,7 @@ def _refit(
 
 def _jaccard(labels: np.ndarray, found: np.ndarray, n_clusters: int) -> np.ndarray:
     """Of shape (n_clusters, n_found)."""
-    shared = np.zeros((n_clusters, found.max() + 1))
-    np.add.at(shared, (labels, found), 1)
+    shared = contingency(labels, found, n_clusters, found.max() + 1)
     sizes = shared.sum(axis=1, keepdims=True), shared.sum(axis=0)
     return adjusted_jaccard(shared, *sizes, len(labels))
 
