@@ -35,11 +35,12 @@ _GAP = 20  # among overlapping classes, no cut severs this many times fewer edge
 
 @dataclass(frozen=True, eq=False)
 class Validity:
-    """Each array has a row for each candidate."""
+    """The first three arrays have a row for each candidate."""
 
     indices: np.ndarray  # a column for each of ``Indices``
     modularities: np.ndarray  # a column for the fused graph, and one for each view's
     severed: np.ndarray  # the weight of the edges between clusters, over chance, in those graphs
+    view_weights: np.ndarray
 
     @classmethod
     def measure(cls, space: Neighborhoods, candidates: list[np.ndarray], k: int) -> Self:
@@ -58,7 +59,7 @@ class Validity:
         information, in_views = zip(*in_threads(measured, candidates), strict=True)
         modularities, assortativities = np.hstack([found[:, None, 2:], in_views]).transpose(2, 0, 1)
         logs = np.log(np.maximum(found, 1 / len(space)))
-        return cls(np.c_[logs, information], modularities, 1 - assortativities)
+        return cls(np.c_[logs, information], modularities, 1 - assortativities, space.weights)
 
     def scores(self, weights: Indices = WEIGHTS) -> np.ndarray:
         """The weighted indices, unless some candidates cut through gaps where the best does not.
@@ -66,14 +67,17 @@ class Validity:
         The indices speak against rings and crescents, which are not Gaussian, and against clusters
         that only one view shows, however plainly. So gaps in a graph overrule them, if they cost no
         modularity there. One view's gaps must cost no certainty either, since a category has gaps,
-        and so has any cut through a single column.
+        and so has any cut through a single column. Where the best has gaps in other views, the
+        heavier views decide.
         """
         scores, (_, certainty, *_) = self.indices @ weights, self.indices.T
         best = scores.argmax()
         in_gaps = _GAP * np.maximum(self.severed, 0) < self.severed[best]
         in_gaps &= self.modularities >= self.modularities[best]
         is_certain = np.round(certainty - certainty[best], 2) >= 0
-        kept = in_gaps[:, 0] | (in_gaps.any(axis=1) & is_certain)
+        across_gaps = _GAP * np.maximum(self.severed[best], 0) < self.severed
+        balance = (1.0 * in_gaps - across_gaps)[:, 1:] @ self.view_weights
+        kept = in_gaps[:, 0] | ((balance > 0) & is_certain)
         return np.where(kept, scores, -np.inf) if kept.any() else scores
 
 

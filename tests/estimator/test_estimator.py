@@ -145,6 +145,11 @@ def test_every_parameter_has_an_effect(name):
     views, _ = blobs(spread=4)
     base = quick(update_interval=2, tol=0, max_iter=4)
     base.set_params(alignment_threshold=0.0 if name == "alignment_patience" else None)
+    if name in (
+        "kmeans_restarts",
+        "n_init",
+    ):  # the consensus is the same however often it is sought
+        base.set_params(init="k-means")
     changed = clone(base).set_params(**{name: CHANGES[name]})
     assert not np.array_equal(base.fit_transform(views), changed.fit_transform(views))
 

@@ -238,6 +238,14 @@ def test_the_heavier_view_decides_between_views_that_disagree(weights):
     assert clustering_accuracy(truth, model.labels_) > 0.98
 
 
+@pytest.mark.filterwarnings("ignore:The views")
+@pytest.mark.parametrize("seed", [1, 5])
+def test_the_gaps_of_a_light_view_do_not_overrule_those_of_a_heavy_one(seed):
+    (light, _), (heavy, labels) = blobs(seed=seed), blobs(seed=seed + 20)
+    model = quick(view_weights=[1, 10]).fit([light[0], heavy[0]])
+    assert clustering_accuracy(labels, model.labels_) > 0.98
+
+
 def test_a_view_of_weight_zero_has_no_part_in_the_fit_or_the_vote():
     spoilt = [VIEWS[0], VIEWS[1][::-1]]
     models = [quick(view_weights=[1, 0], tol=0, max_iter=5).fit(X) for X in (VIEWS, spoilt)]
