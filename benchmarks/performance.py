@@ -90,8 +90,9 @@ def step_times(name, estimator, factory, n_batches):
 
 
 def default_step(device, **params):
-    model = SDMVCClustering(10, device=device, **params)
-    return step_times("handwritten", model, DenseAutoencoder(), 100)
+    factory = DenseAutoencoder((64, 64))  # a start from labels would get wider networks
+    model = SDMVCClustering(10, autoencoder=factory, device=device, **params)
+    return step_times("handwritten", model, factory, 100)
 
 
 def published_dense_step(device):
