@@ -64,7 +64,8 @@ class Mixture:
         ridge = _RIDGE * np.eye(n_dims)
         pooled = (self.scatter - means.T * sizes @ means) / n_rows + ridge
         if self.covariance == "tied":
-            slopes, quadratic, volumes = np.linalg.solve(pooled, means.T).T, 0, np.zeros(1)
+            slopes = np.linalg.solve(pooled, means.T).T
+            quadratic, volumes = np.zeros(1, np.float32), np.zeros(1)
         else:
             scatters = (memberships @ self.outer.T).reshape(-1, n_dims, n_dims)
             scatters = scatters - np.einsum("k,ki,kj->kij", sizes, means, means)
