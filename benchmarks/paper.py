@@ -25,7 +25,7 @@ METHODS = {"Default": {}, "Loop from k-means": {"init": "k-means", "n_init": 4}}
 N_SEEDS = 2
 RECIPE_RUNS = {  # data, variant: seeds, the paper's ACC
     ("bdgp", "SDMVC"): (3, PUBLISHED["bdgp"][0]),
-    ("mnist_usps", "SDMVC"): (1, PUBLISHED["mnist_usps"][0]),
+    ("mnist_usps", "SDMVC"): (3, PUBLISHED["mnist_usps"][0]),
     ("bdgp", "view 0 alone"): (1, "0.463"),
     ("bdgp", "view 1 alone"): (1, "0.956"),
     ("bdgp", "own targets"): (1, "0.462"),
@@ -91,6 +91,12 @@ def recipe(chosen):
         found = [log.values(field, data=data, variant=variant) for field in METRICS]
         rows.append([data, variant, len(found[0]), *(spread(f, 4) for f in found), published])
     write_table("paper", ["Data", "Variant", "Seeds", "ACC", "NMI", "ARI", "Paper's ACC"], rows)
+
+    rows = []
+    for seed in log.values("seed", data="mnist_usps"):
+        found = (log.values(f, data="mnist_usps", seed=seed) for f in ("start", "acc", "aligned"))
+        rows.append([seed, *(spread(values, 4) for values in found)])
+    write_table("paper_seeds", ["Seed", "ACC of the start", "ACC", "Aligned rate"], rows)
 
 
 def main():
