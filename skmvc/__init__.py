@@ -26,12 +26,12 @@ if TYPE_CHECKING:
     from . import plot as plot
     from ._data import Views
     from ._io import load, save
-    from ._per_view import PerView
-    from ._sdmvc import SDMVCClustering
+    from ._sdmvc.estimator import SDMVCClustering
+    from .preprocessing._per_view import PerView
 else:
     _HOMES = {
-        "PerView": "._per_view",
-        "SDMVCClustering": "._sdmvc",
+        "PerView": ".preprocessing._per_view",
+        "SDMVCClustering": "._sdmvc.estimator",
         "Views": "._data",
         "load": "._io",
         "save": "._io",

@@ -1,15 +1,25 @@
-"""Scores for a clustering, with known classes or without."""
+"""Scores for a clustering, with known classes or without.
+
+Judging labels from anywhere on views that are prepared afresh, with no fitted model.
+"""
 
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_rand_score, make_scorer, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.utils import check_consistent_length, column_or_1d
 
-from ._diagnostics import modularity_as_given
+from ._data import Views, as_samples, read_for_fit, sample_rows
+from ._runtime import isolated
+from .cluster._scores import SCORED_ROWS, modularity_score
+from .preprocessing._kinds.choice import choose_kinds, without_empty_counts
+from .preprocessing._pretrained.choice import choose_encoders
+from .preprocessing._pretrained.encoder import EncodingOptions, encode_views
+from .preprocessing._view_transform import N_COMPONENTS, fit_preprocessor
 
 __all__ = [
     "accuracy_scorer",
@@ -109,3 +119,24 @@ def modularity_scorer(estimator: Any, X: Any, y: Any = None) -> float:
 accuracy_scorer = make_scorer(clustering_accuracy)
 nmi_scorer = make_scorer(normalized_mutual_info_score)
 ari_scorer = make_scorer(adjusted_rand_score)
+
+
+def modularity_as_given(X: Any, labels: np.ndarray) -> float:
+    """The graphs are the same for any ``labels``, so that the candidates of a search compare."""
+    samples = read_for_fit(Views([X]) if as_samples(X) is None else X, None).samples
+    rng, cpu = np.random.default_rng(0), torch.device("cpu")
+    samples, labels = samples.without_blanks(), labels[~samples.blank]
+    rows = sample_rows(samples.mask, SCORED_ROWS, rng)
+    samples = samples[rows]
+    samples = samples.with_views(view for view in samples.views if view.present.any())
+    scales: list[str | None] = ["auto"] * len(samples.views)
+    samples = encode_views(samples, choose_encoders(samples, False, scales), EncodingOptions(cpu))
+    kinds, _ = choose_kinds(samples, scales)
+    samples, _ = without_empty_counts(samples, kinds)
+    with isolated(cpu):
+        components = [
+            fit_preprocessor(view, None, kind, N_COMPONENTS, True, rng)[1]
+            for view, kind in zip(samples.views, kinds, strict=True)
+            if view.present.any()
+        ]
+        return modularity_score(components, labels[rows], samples.batch)

@@ -3,9 +3,9 @@
 import numpy as np
 from toy import quick
 
-from skmvc._neighbors import NamedView, select_views
-from skmvc._preprocessing import Components
 from skmvc._settings import Settings
+from skmvc.cluster._view_weights import NamedView, select_views
+from skmvc.preprocessing._components import Components
 
 
 def components(x):

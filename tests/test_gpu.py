@@ -9,7 +9,7 @@ from toy import blobs, images, quick
 
 import skmvc
 from skmvc import _runtime
-from skmvc._deep import TrainingData
+from skmvc._sdmvc.training.data import TrainingData
 from skmvc.metrics import clustering_accuracy
 
 

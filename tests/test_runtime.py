@@ -15,7 +15,6 @@ from pretend_gpu import pretend_gpu
 from threadpoolctl import threadpool_info, threadpool_limits
 from toy import dropout_autoencoder, quick
 
-from skmvc._deep.stacked import can_stack
 from skmvc._runtime import (
     borrowed_global_generator,
     in_threads,
@@ -24,6 +23,7 @@ from skmvc._runtime import (
     one_thread,
     resolve_device,
 )
+from skmvc._sdmvc.training.stacked import can_stack
 from skmvc.autoencoders import DenseAutoencoder
 
 
@@ -88,7 +88,7 @@ def test_the_first_error_in_order_is_raised(two_threads):
 def test_blocks_in_threads_give_each_row_its_own_result(data, two_threads, monkeypatch):
     model = quick().fit(data[0])
     labels, proba = model.predict(data[0]), model.predict_proba(data[0])
-    monkeypatch.setattr("skmvc._model.model.block_size", lambda shapes: 7)
+    monkeypatch.setattr("skmvc._sdmvc.model.model.block_size", lambda shapes: 7)
     assert_array_equal(model.predict(data[0]), labels)
     np.testing.assert_allclose(model.predict_proba(data[0]), proba, atol=1e-12)
 

@@ -13,9 +13,10 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import cross_val_predict
 from sklearn.neighbors import NearestNeighbors
 
-from skmvc._kmeans import kmeans
-from skmvc._neighbors import ShrinkageLDA, nearest_neighbors
-from skmvc._preprocessing import Components
+from skmvc._numerics.kmeans import kmeans
+from skmvc.cluster._graphs import nearest_neighbors
+from skmvc.cluster._lda import ShrinkageLDA
+from skmvc.preprocessing._components import Components
 
 CPU = torch.device("cpu")
 

@@ -16,12 +16,12 @@ from corpus import FAR_BEHIND, best_peer
 from harness import FAMILIES, corpus, general_sets, sample, spread, write_table
 
 from skmvc import SDMVCClustering, Views
-from skmvc._cluster.candidates import propose
-from skmvc._cluster.consensus import consensus, with_most_clusters
-from skmvc._cluster.validity import WEIGHTS, Indices, Validity, adjusted_rand_index
 from skmvc._data import read_for_fit
-from skmvc._fitting import fitting
-from skmvc._matching import contingency
+from skmvc._numerics.matching import contingency
+from skmvc._sdmvc import fitting
+from skmvc.cluster._candidates import propose
+from skmvc.cluster._consensus import consensus, with_most_clusters
+from skmvc.cluster._validity import WEIGHTS, Indices, Validity, adjusted_rand_index
 
 GRID = [Indices(*row) for row in product([0.125, 0.25, 0.5], [2, 4], [0.25, 0.5], [0.5, 1], [1, 2])]
 SAME_SOURCE = {"texas": "cornell", "wisconsin": "cornell", "bbcsport": "bbc_news"}

@@ -9,9 +9,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import Samples, View, as_samples
-from .._model import Model
 from .._runtime import inference_device
-from .._sdmvc import SDMVCClustering, get_model, read_input
+from .._sdmvc.estimator import SDMVCClustering, get_model, read_input
+from .._sdmvc.model.model import Model
 
 
 def has_steps(estimator: Any) -> bool:

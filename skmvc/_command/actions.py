@@ -13,7 +13,7 @@ from pathlib import Path
 from .. import inspection
 from .._io import load, replacing, save
 from .._runtime import KeptWarning, import_extra
-from .._sdmvc import SDMVCClustering, get_model, set_model
+from .._sdmvc.estimator import SDMVCClustering, get_model, set_model
 from .advice import for_command
 from .dialect import Dialect
 from .formats import Source, read_file

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._data import ColumnRoles, Layout
-from .._sdmvc import SDMVCClustering, get_model
+from .._sdmvc.estimator import SDMVCClustering, get_model
 from .columns import column_names, find_name, respelt, with_roles
 from .dialect import Dialect
 from .formats import Source

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from .._markers import clear_traits, compare_clusters
-from .._preprocessing import would_gain
-from .._sdmvc import SDMVCClustering, get_model
+from .._sdmvc.estimator import SDMVCClustering, get_model
 from ..inspection import representatives
 from ..inspection._page import automatic_names, telling_traits
+from ..preprocessing._pretrained.choice import would_gain
 from .pairing import Paired
 
 _WIDTH = 100

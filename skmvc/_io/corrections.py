@@ -3,7 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
-from .._integration import BatchCorrection, Correction, Harmony, LegacyCorrection, Offsets
+from ..preprocessing._batches.correction import BatchCorrection, Correction
+from ..preprocessing._batches.harmony import Harmony
+from ..preprocessing._batches.legacy import LegacyCorrection
+from ..preprocessing._batches.offsets import Offsets
 
 
 def describe_correction(correction: Correction) -> dict[str, Any]:

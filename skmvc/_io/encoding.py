@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from .._deep import is_builtin
+from .._sdmvc.training.networks import is_builtin
 from ..autoencoders import ConvAutoencoder, DenseAutoencoder
 
 _BUILTIN = {"dense": DenseAutoencoder, "conv": ConvAutoencoder}

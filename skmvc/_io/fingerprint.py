@@ -5,9 +5,9 @@ import math
 import numpy as np
 import torch
 
-from .._deep import is_builtin
-from .._model import ViewModel
 from .._runtime import borrowed_global_generator, isolated
+from .._sdmvc.model.view_model import ViewModel
+from .._sdmvc.training.networks import is_builtin
 
 # Part of the format. Rows reach both sides of zero and far enough out to tell activations apart;
 # one is within [0, 1], for encoders that accept nothing else.

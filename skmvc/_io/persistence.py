@@ -11,15 +11,20 @@ from typing import Any, BinaryIO
 import numpy as np
 import torch
 
-from .._cluster import Leaves, Merges, Tree
 from .._data import ColumnRoles
-from .._deep import Vote
-from .._diagnostics import Confidence, Folds, InputSummary, Prototypes
-from .._model import Embedding, Model, Overrides
 from .._params import check_params, checked_per_view, read_params
 from .._runtime import KeptWarning, isolated
-from .._sdmvc import SDMVCClustering, get_model, set_model
+from .._sdmvc.estimator import SDMVCClustering, get_model, set_model
+from .._sdmvc.model.confidence import Confidence, Folds
+from .._sdmvc.model.model import Model
+from .._sdmvc.model.overrides import Overrides
+from .._sdmvc.model.prototypes import Prototypes
+from .._sdmvc.model.shift import InputSummary
+from .._sdmvc.training.assignment import Vote
 from .._version import __version__
+from ..cluster._hierarchy import Leaves, Tree
+from ..cluster._linkage import Merges
+from ..preprocessing._concatenation import Embedding
 from .archive import read_archive, write_archive
 from .encoding import decode, encode, encode_label
 from .migrations import current_version, migrate

@@ -9,9 +9,9 @@ from typing import Any, get_args, get_origin
 import numpy as np
 
 from .._data import Layout
-from .._model import Model
-from .._preprocessing import Table
-from .._sdmvc import SDMVCClustering, get_model
+from .._sdmvc.estimator import SDMVCClustering, get_model
+from .._sdmvc.model.model import Model
+from ..preprocessing._kinds.table import Table
 
 _ATTRIBUTES = {
     **dict.fromkeys(["labels_", "view_labels_", "init_labels_", "view_importances_"], np.ndarray),

@@ -8,9 +8,14 @@ import numpy as np
 import torch
 
 from .._data import PHOTO, Layout
-from .._deep import is_builtin
-from .._model import ViewModel
-from .._preprocessing import KINDS, Checkpoint, Encoder, Preprocessor, Scaler, Smoothing
+from .._sdmvc.model.view_model import ViewModel
+from .._sdmvc.training.networks import is_builtin
+from ..preprocessing._kinds.recognition import KINDS
+from ..preprocessing._pretrained.checkpoints import Checkpoint
+from ..preprocessing._pretrained.encoder import Encoder
+from ..preprocessing._projection import Scaler
+from ..preprocessing._spatial.smoothing import Smoothing
+from ..preprocessing._view_transform import Preprocessor
 from .corrections import describe_correction, restore_correction
 from .encoding import decode, encode
 from .fingerprint import fingerprint, has_fingerprint

@@ -9,7 +9,10 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
 from .._data import split_words
-from .._preprocessing import Counts, Plain, Table, read_sample
+from ..preprocessing._kinds.counts import Counts
+from ..preprocessing._kinds.plain import Plain
+from ..preprocessing._kinds.table import Table
+from ..preprocessing._projection import read_sample
 from .moments import Moments
 from .sources import Source
 

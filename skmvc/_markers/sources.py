@@ -11,9 +11,11 @@ from sklearn.pipeline import Pipeline
 
 from .._adapters import fitted_step, given_views, has_steps
 from .._data import PHOTO, ColumnGroups, Samples, View, read_for_fit
-from .._preprocessing import Kind, read_sample, recognize_kind
 from .._runtime import warn
-from .._sdmvc import get_model
+from .._sdmvc.estimator import get_model
+from ..preprocessing._kinds.base import Kind
+from ..preprocessing._kinds.recognition import recognize_kind
+from ..preprocessing._projection import read_sample
 
 _CALENDAR_DATE = re.compile(r"\s*\d{4}[-/]\d")
 

@@ -3,8 +3,7 @@
 from .devices import has_bfloat16, inference_device, isolated, resolve_device
 from .extras import import_extra
 from .generators import borrowed_global_generator, independent, make_generator, seeded
-from .jobs import in_jobs
-from .threads import at_once, in_threads, one_thread
+from .parallel import at_once, in_jobs, in_threads, one_thread
 from .warning import KeptWarning, keeping_warnings, warn
 
 __all__ = [

@@ -13,13 +13,13 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from .._adapters import last_step, read_samples, ready_for
-from .._cluster import adjusted_jaccard
 from .._data import as_samples, sample_rows, take_samples
-from .._diagnostics import boundary_stability
-from .._matching import contingency
+from .._numerics.matching import contingency
 from .._progress import counted
 from .._runtime import in_jobs, one_thread, seeded
-from .._sdmvc import get_model
+from .._sdmvc.estimator import get_model
+from ..cluster._consensus import adjusted_jaccard
+from ._boundaries import boundary_stability
 
 _MOST_KEPT = 0.9  # of a small cluster: a few rows must still be left out, to be predicted
 _BOUNDARY_ROWS = 3000  # the search for neighbours is quadratic in them

@@ -11,8 +11,8 @@ from sklearn.metrics import euclidean_distances
 
 from .._adapters import read_samples, ready_for
 from .._data import Samples, View, sample_rows
-from .._kmeans import group_means
-from .._model import Model
+from .._numerics.kmeans import group_means
+from .._sdmvc.model.model import Model
 
 _ROWS_FOR_MEANS = 20_000
 _ROWS_AT_ONCE = 50_000

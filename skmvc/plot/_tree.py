@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy.cluster.hierarchy import dendrogram
 
 from .._adapters import cluster_labels, fitted_step, linkage_above
-from .._sdmvc import get_model
+from .._sdmvc.estimator import get_model
 from ._canvas import ROW_HEIGHT, grid, palette
 from ._names import LITERAL, label_width, shorten
 

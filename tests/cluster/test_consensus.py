@@ -10,12 +10,11 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import adjusted_rand_score
 from toy import blobs
 
-from skmvc._cluster import best_clustering
-from skmvc._cluster.consensus import consensus
-from skmvc._cluster.mixtures import Mixture
-from skmvc._cluster.refinement import refine
-from skmvc._cluster.validity import Validity, adjusted_rand_index
-from skmvc._matching import contingency, match_numbers
+from skmvc._numerics.matching import contingency, match_numbers
+from skmvc._numerics.mixtures import Mixture
+from skmvc.cluster._candidates import refine
+from skmvc.cluster._consensus import best_clustering, consensus
+from skmvc.cluster._validity import Validity, adjusted_rand_index
 from skmvc.metrics import clustering_accuracy
 
 VIEWS, LABELS = blobs((120, 60, 20))
@@ -91,7 +90,7 @@ def test_far_clusters_in_one_view_beat_a_gradient_that_both_views_share():
 def test_the_best_candidate_wins_wherever_it_stands(space, monkeypatch, position):
     field = [halved(LABELS), np.minimum(LABELS, 1)]
     field.insert(position, LABELS)
-    monkeypatch.setattr("skmvc._cluster.consensus.propose", lambda *_: field)
+    monkeypatch.setattr("skmvc.cluster._consensus.propose", lambda *_: field)
     assert_array_equal(best(space, 3), LABELS)
 
 

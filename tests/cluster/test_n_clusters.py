@@ -9,7 +9,7 @@ from selections import selected, showing
 from toy import blobs, quick
 
 from skmvc import load, save
-from skmvc._cluster import choose_n_clusters
+from skmvc.cluster._n_clusters import choose_n_clusters
 
 
 def chosen(views):

@@ -10,8 +10,8 @@ import pytest
 from media import LABELS, photo_encoder, photo_files, text_encoder, texts
 
 import skmvc
-from skmvc._preprocessing.pretrained import choice
 from skmvc.metrics import clustering_accuracy
+from skmvc.preprocessing._pretrained import choice
 
 N = len(LABELS)
 

@@ -15,7 +15,7 @@ from toy import quick
 import skmvc
 from skmvc import Views
 from skmvc._data import open_photo, read_for_fit
-from skmvc._preprocessing import would_gain
+from skmvc.preprocessing._pretrained.choice import would_gain
 
 
 @pytest.fixture(scope="module")

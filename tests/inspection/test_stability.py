@@ -13,8 +13,8 @@ from sklearn.pipeline import make_pipeline
 from toy import blobs, frames, quick
 
 from skmvc import PerView, Views
-from skmvc._diagnostics import boundary_stability
 from skmvc.inspection import cluster_stability
+from skmvc.inspection._boundaries import boundary_stability
 from skmvc.inspection.stability import _half, _jaccard
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -11,8 +11,8 @@ from toy import images
 
 from skmvc import Views
 from skmvc._data import read_for_fit
-from skmvc._preprocessing import KINDS, recognize_kind
-from skmvc._preprocessing.preprocessor import fit_preprocessor
+from skmvc.preprocessing._kinds.recognition import KINDS, recognize_kind
+from skmvc.preprocessing._view_transform import fit_preprocessor
 
 LABELS = np.random.default_rng(0).permutation(np.arange(300) % 3)
 CONTAINERS = [np.asarray, sparse.csr_array, pd.DataFrame]

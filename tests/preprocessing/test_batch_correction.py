@@ -8,7 +8,7 @@ from sklearn.model_selection import cross_val_score
 from toy import dropout_autoencoder, quick
 
 from skmvc import Views, load, save
-from skmvc._integration import BatchCorrection
+from skmvc.preprocessing._batches.correction import BatchCorrection
 
 pytestmark = pytest.mark.filterwarnings("error")
 BATCH = np.random.default_rng(1).integers(3, size=300)

@@ -5,8 +5,8 @@ from raw import CONTAINERS, LABELS, MATRICES, as_view, example, matrix, sequence
 from skmvc import Views
 from skmvc._data import read_for_fit
 from skmvc._params import _KINDS
-from skmvc._preprocessing import KINDS, recognize_kind
-from skmvc._preprocessing.kinds import choose_kinds
+from skmvc.preprocessing._kinds.choice import choose_kinds
+from skmvc.preprocessing._kinds.recognition import KINDS, recognize_kind
 
 
 def chosen(x, scale="auto"):

@@ -20,9 +20,11 @@ from raw import (
 from scipy import sparse
 from sklearn.neighbors import kneighbors_graph
 
-from skmvc._preprocessing import KINDS, Counts, Table
-from skmvc._preprocessing.gaps import fill_gaps
-from skmvc._preprocessing.kinds import _checked
+from skmvc.preprocessing._kinds.choice import _checked
+from skmvc.preprocessing._kinds.counts import Counts
+from skmvc.preprocessing._kinds.recognition import KINDS
+from skmvc.preprocessing._kinds.table import Table
+from skmvc.preprocessing._projection import fill_gaps
 
 pytestmark = pytest.mark.filterwarnings("error")
 GUESSED = [kind for kind in KINDS if kind not in ("unit", None)]

@@ -11,7 +11,7 @@ from toy import images, quick
 
 from skmvc import Views
 from skmvc._data import unwrap
-from skmvc._preprocessing import choose_kinds, reconcile_units
+from skmvc.preprocessing._kinds.choice import choose_kinds, reconcile_units
 
 RNG = np.random.default_rng(0)
 COUNTS = RNG.poisson(sequenced(RNG, 300, 1500)).astype(float)

@@ -10,10 +10,10 @@ import numpy as np
 from ..._adapters import fitted_step, linkage_above, medoids, read_samples, ready_for
 from ..._data import PHOTO, Samples, sample_rows
 from ..._markers import Markers, Trait, clear_traits, read_sources
-from ..._model import Model
-from ..._preprocessing import would_gain
 from ..._runtime import keeping_warnings
-from ..._sdmvc import SDMVCClustering
+from ..._sdmvc.estimator import SDMVCClustering
+from ..._sdmvc.model.model import Model
+from ...preprocessing._pretrained.choice import would_gain
 from ..significance import Significance
 from ..stability import Stability
 from ..typicality import typical_rows

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._neighbors import LEVEL
 from ..._version import __version__
+from ...cluster._valleys import LEVEL
 from . import wording
 from .content import Content
 from .download import pack_ids, pack_labels

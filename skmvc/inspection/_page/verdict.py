@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._neighbors import LEVEL
 from ..._runtime import KeptWarning
+from ...cluster._valleys import LEVEL
 from ..significance import Significance
 from ..stability import Stability
 from .wording import count, listed, percent, pvalue

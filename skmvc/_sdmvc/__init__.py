@@ -1,0 +1,1 @@
+"""``SDMVCClustering``: its parameters, its training and the fitted model."""

@@ -1,0 +1,378 @@
+"""A block of samples on its way through a fitted model. Each stage is computed on demand.
+
+The fitted model, and running samples through it.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..._data import NO_LABEL, ColumnGroups, ColumnRoles, Samples, read_as_fitted, sample_rows
+from ..._runtime import KeptWarning, in_threads, isolated
+from ...cluster._hierarchy import Leaves, Tree
+from ...cluster._scores import SCORED_ROWS, modularity_score
+from ...functional import aligned_rate
+from ...preprocessing._components import Components
+from ...preprocessing._concatenation import Embedding
+from ...preprocessing._kinds.choice import without_empty_counts
+from ...preprocessing._pretrained.encoder import Encoder, EncodingOptions, encode_views
+from ..training.assignment import Assignment, Vote
+from ..training.data import block_size
+from ..training.networks import is_builtin
+from .confidence import Confidence, Folds, joint_scores, support, with_confidence
+from .overrides import Overrides
+from .prototypes import Prototypes
+from .shift import InputSummary, checked_input
+from .view_model import ViewModel
+
+Value = TypeVar("Value")
+
+Result = TypeVar("Result")
+
+_CLOSE_CALL = 1e-3  # of the best score: float32 errs by a hundredth of that
+
+
+class _stage(cached_property[Value]):
+    """Without the lock that Python 3.11 shares among instances, and so among threads' blocks."""
+
+    def __get__(self, block: Any, owner: Any = None) -> Any:
+        return self if block is None else vars(block).setdefault(self.attrname, self.func(block))
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    views: tuple[ViewModel, ...]
+    vote: Vote
+    samples: Samples
+    device: torch.device
+    dtype: type[np.floating]
+    overrides: Overrides | None = None
+
+    @_stage
+    def components(self) -> list[Components]:
+        """The principal components of every view."""
+        pairs = zip(self.views, self.samples.views, strict=True)
+        return [
+            model.preprocessor.components(view, self.samples.batch, self.dtype)
+            for model, view in pairs
+        ]
+
+    @property
+    def trained_components(self) -> list[Components]:
+        return [s for s, model in zip(self.components, self.views, strict=True) if model.is_trained]
+
+    @_stage
+    @torch.no_grad()
+    def assignment(self) -> Assignment:
+        """Rows of ``z`` and ``q`` are NaN where a view is missing."""
+        centers = np.stack([view.centers for view in self.views]).astype(self.dtype)
+        on_device = torch.as_tensor(centers, device=self.device)
+        z = on_device.new_zeros(len(self.samples), len(centers), centers.shape[2])
+        for v, (model, view) in enumerate(zip(self.views, self.samples.views, strict=True)):
+            if model.is_trained and view.present.any():
+                x = torch.from_numpy(self._inputs(v)).to(self.device)
+                rows = slice(None) if view.present.all() else np.flatnonzero(view.present)
+                z[rows, v] = model.encoder(self.device, z.dtype)(x)
+        present = torch.as_tensor(self.samples.mask, device=self.device)
+        found = Assignment.of(z.where(present[..., None], torch.nan), on_device, present, self.vote)
+        found.proba = self._overridden(found.proba)
+        return found
+
+    @_stage
+    def labels(self) -> np.ndarray:
+        return self.assignment.labels.cpu().numpy()
+
+    def _overridden(self, proba: torch.Tensor) -> torch.Tensor:
+        """A user's label counts twice as much as the vote, and so wins without hiding it."""
+        if self.overrides is None or not len(self.overrides.labels):
+            return proba
+        held = self.overrides.find(self.overrides.keys_of(self.trained_components))
+        labels = torch.as_tensor(held, device=self.device)[:, None]
+        chosen = torch.arange(proba.shape[1], device=self.device) == labels
+        is_changed = (labels >= 0) & (labels != proba.argmax(dim=1, keepdim=True))
+        return ((proba + 2 * chosen) / 3).where(is_changed, proba)
+
+    def _inputs(self, v: int) -> np.ndarray:
+        preprocessor = self.views[v].preprocessor
+        if preprocessor.scaler is preprocessor.projector:
+            return self.components[v].x
+        return preprocessor.inputs(self.samples.views[v], self.samples.batch, self.dtype)
+
+
+Output = Callable[[Block], Tensor | np.ndarray]
+
+
+class Outdated(ValueError, AttributeError):
+    """A model from an older file lacks something. ``hasattr`` then says so, too."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """All that is needed to predict. It holds no tensors, so each call says where to compute."""
+
+    views: tuple[ViewModel, ...]
+    vote: Vote
+    tree: Tree | None  # None in a model saved without one
+    leaves: np.ndarray | None = None  # of the tree, for each sample of the fit
+    groups: ColumnGroups | None = None
+    warnings: list[KeptWarning] | None = None  # of the fit; None in a model saved without them
+    folds: Folds | None = None  # this and the next are None in a model saved without them
+    prototypes: Prototypes | None = None
+    summaries: tuple[InputSummary | None, ...] = ()  # of each view's input, if it was trained
+    roles: ColumnRoles | None = None  # in a model that the command made
+    embedding: Embedding | None = None  # None in a model saved without one
+    overrides: Overrides | None = None  # in a model whose clusters a user has edited
+    confidence: Confidence | None = None  # None where the probabilities are the vote itself
+
+    @property
+    def n_clusters(self) -> int:
+        return len(self.views[0].centers)
+
+    @property
+    def centers(self) -> np.ndarray:
+        """The views' centroids side by side."""
+        return np.hstack([view.centers for view in self.views], dtype=np.float64)
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Of the views that were trained."""
+        return self.vote.weights[[view.is_trained for view in self.views]]
+
+    @property
+    def widths(self) -> list[int]:
+        """The number of each view's components; 0 if it was not trained."""
+        return [view.preprocessor.projector.shape[0] * view.is_trained for view in self.views]
+
+    @property
+    def corrects_batches(self) -> bool:
+        return any(view.preprocessor.correction for view in self.views)
+
+    def reordered(self, clusters: np.ndarray) -> Self:
+        """With the old cluster ``clusters[i]`` as the new cluster ``i``."""
+        tree = self.tree and replace(
+            self.tree,
+            leaves=Leaves(np.argsort(clusters)[self.tree.leaves.clusters], self.tree.leaves.maps),
+        )
+        views = tuple(view.reordered(clusters) for view in self.views)
+        vote, overrides = self.vote.reordered(clusters), self.overrides
+        overrides = overrides and overrides.reordered(clusters)
+        return replace(self, views=views, vote=vote, tree=tree, overrides=overrides)
+
+    @property
+    def encoders(self) -> list[Encoder | None]:
+        """Each view's encoder of texts or photos, if it has one."""
+        return [view.preprocessor.encoder for view in self.views]
+
+    def lent_encoders(self) -> dict[str, Encoder]:
+        """As ``pretrained``, for another fit to the samples last read: it then encodes none."""
+        pairs = ((view.preprocessor.layout.name, view.preprocessor.encoder) for view in self.views)
+        return {name: encoder.lent() for name, encoder in pairs if encoder}
+
+    def with_encoders(self, encoders: list[Encoder | None]) -> Self:
+        pairs = zip(self.views, encoders, strict=True)
+        views = (replace(v, preprocessor=replace(v.preprocessor, encoder=e)) for v, e in pairs)
+        return replace(self, views=tuple(views))
+
+    def read(
+        self, X: Any, spec: Any, check_matrix: Callable[[Any], object], options: EncodingOptions
+    ) -> Samples:
+        """``X`` as checked samples with the views of the fit, as the other methods need them."""
+        layouts = [view.preprocessor.layout for view in self.views]
+        samples = read_as_fitted(X, layouts, self.groups, spec, check_matrix)
+        if self.corrects_batches and samples.batch is None:
+            raise ValueError(
+                "This model removes batch effects, so it needs each sample's batch. Pass "
+                "Views(..., batch=...), with a new name for a batch that fit did not see."
+            )
+        samples = checked_input(samples, self.summaries, [view.preprocessor for view in self.views])
+        samples = encode_views(samples, self.encoders, options)
+        kinds = [type(view.preprocessor.projector.kind) for view in self.views]
+        return without_empty_counts(samples, kinds)[0]
+
+    def with_batches_of(self, samples: Samples) -> Self:
+        """The model, with any new batches among the samples mapped onto those of the fit."""
+        if samples.batch is None:
+            return self
+        views = []
+        for model, view in zip(self.views, samples.views, strict=True):
+            preprocessor = model.preprocessor.with_new_batches(view, samples.batch)
+            views.append(
+                model
+                if preprocessor is model.preprocessor
+                else replace(model, preprocessor=preprocessor)
+            )
+        return replace(self, views=tuple(views))
+
+    def infer(self, samples: Samples, device: torch.device, output: Output) -> np.ndarray:
+        """Compute ``output`` for every sample, a block at a time; NaN for one without a view.
+
+        It runs in float64, since in float32 a result depends on which samples share its block.
+        """
+        result = None
+        for rows, part in self._map(lambda b: _as_array(output(b)), samples, device, np.float64):
+            if result is None:
+                result = np.empty((len(samples), *part.shape[1:]), part.dtype)
+            result[rows] = part
+        assert result is not None
+        result[samples.blank] = np.nan
+        return result
+
+    def decide(self, samples: Samples, device: torch.device, *scores: Output) -> list[np.ndarray]:
+        """Where each of ``scores`` is highest, along its last axis; -1 if NaN or without a view.
+
+        The result is that of float64, but only the close calls are computed in it.
+        """
+
+        def decided(block: Block) -> tuple[np.ndarray, ...]:
+            with np.errstate(over="ignore", invalid="ignore"):
+                best, doubts = zip(*(_best(score(block)) for score in scores), strict=True)
+            overflowed = _as_array(block.assignment.proba[:, 0].isnan())
+            return *best, np.any([overflowed, *doubts], axis=0)
+
+        # A GPU may round float32 convolutions to ten bits, which is coarser than a close call.
+        is_exact = device.type == "cpu" or all(
+            len(v.preprocessor.scaler.shape) < 2 for v in self.views
+        )
+        dtype = np.float32 if self._is_builtin and is_exact else np.float64
+        parts = [part for _, part in self._map(decided, samples, device, dtype)]
+        *results, close = map(np.concatenate, zip(*parts, strict=True))
+        again = np.flatnonzero(close & self._is_builtin)
+        for rows, (*exact, _) in self._map(decided, samples[again], device, np.float64):
+            for result, best in zip(results, exact, strict=True):
+                result[again[rows]] = best
+        for result in results:
+            result[samples.blank] = NO_LABEL
+        return results
+
+    def predict(self, samples: Samples, device: torch.device) -> np.ndarray:
+        return self.decide(samples, device, cluster_scores)[0]
+
+    def locate(self, samples: Samples, device: torch.device, *scores: Output) -> list[np.ndarray]:
+        """Each sample's cluster, its leaf of the tree, and the decision of any further scores."""
+        leaves = self.hierarchy.leaves
+
+        def within(block: Block) -> np.ndarray:
+            return leaves.scores_within(block.trained_components, block.labels)
+
+        labels, columns, *rest = self.decide(samples, device, cluster_scores, within, *scores)
+        found = leaves.nth(np.maximum(labels, 0), np.maximum(columns, 0))
+        return [labels, np.where(labels < 0, NO_LABEL, found), *rest]
+
+    @property
+    def hierarchy(self) -> Tree:
+        if self.tree is None:
+            raise Outdated("This model was saved by a release without hierarchies. Fit it again.")
+        return self.tree
+
+    def components(self, samples: Samples) -> list[Components]:
+        """The principal components of each view that was trained."""
+        pairs = zip(self.views, samples.views, strict=True)
+        return [m.preprocessor.components(view, samples.batch) for m, view in pairs if m.is_trained]
+
+    def aligned_rate(self, view_labels: np.ndarray) -> float:
+        trained = [view.is_trained for view in self.views]
+        return float(aligned_rate(torch.from_numpy(view_labels[:, trained])))
+
+    def embed(self, samples: Samples, device: torch.device) -> np.ndarray:
+        """The trained views' weighted components, side by side."""
+        embedding = self.embedding or Embedding.assumed([*filter(None, self.widths)], self.weights)
+        return self.infer(samples, device, lambda block: embedding(block.trained_components))
+
+    def agreement(self, samples: Samples, device: torch.device) -> np.ndarray:
+        """The probability that each view's classifier gives each sample's predicted cluster."""
+
+        def supports(block: Block) -> np.ndarray:
+            pairs, folds = zip(self.views, block.components, strict=True), self._folds(block)
+            return np.column_stack(
+                [support(v.classifiers, x, block.labels, folds) for v, x in pairs]
+            )
+
+        return self.infer(samples, device, supports)
+
+    def probabilities(self, block: Block) -> np.ndarray:
+        """The clusters in the order of the vote, and the first as likely as its label is sure."""
+        vote = _as_array(block.assignment.proba)
+        if self.confidence is None:
+            return vote
+        views, labels = block.trained_components, block.labels
+        classifiers = [view.classifiers for view in self.views if view.is_trained]
+        scores = joint_scores(classifiers, views, self.weights, self._folds(block))
+        leaves, distances = self.hierarchy.leaves.place(views, labels), -self.typicality(block)
+        return with_confidence(vote, self.confidence(labels, leaves, scores, distances))
+
+    def typicality(self, block: Block) -> np.ndarray:
+        """How like the training rows each sample is."""
+        if self.prototypes is None:
+            raise Outdated("This model was saved by a release without score_samples. Fit it again.")
+        return self.prototypes.scores(block.trained_components, self.weights, self._folds(block))
+
+    def score(self, samples: Samples, device: torch.device, all_views: bool) -> float:
+        """The modularity of the predicted labels, on a fixed subsample."""
+        samples = samples.without_blanks()
+        if not len(samples):
+            return 0.0
+        samples = samples[sample_rows(samples.mask, SCORED_ROWS, np.random.default_rng(0))]
+        pairs, labels = zip(self.views, samples.views, strict=True), self.predict(samples, device)
+        components = [
+            model.preprocessor.components(view, samples.batch)
+            for model, view in pairs
+            if all_views or model.is_trained
+        ]
+        return modularity_score(components, labels, samples.batch)
+
+    def _folds(self, block: Block) -> np.ndarray:
+        if self.folds is None:
+            return np.zeros(len(block.samples), dtype=int)
+        return self.folds.of(block.trained_components)
+
+    @property
+    def _is_builtin(self) -> bool:
+        """A user's networks may run neither in float32 nor in several threads at once."""
+        return all(is_builtin(view.factory) for view in self.views)
+
+    def _map(
+        self,
+        function: Callable[[Block], Result],
+        samples: Samples,
+        device: torch.device,
+        dtype: type[np.floating],
+    ) -> Iterator[tuple[slice, Result]]:
+        """The rows of each block, and what ``function`` makes of it."""
+
+        def run(rows: slice) -> tuple[slice, Result]:
+            with isolated(device):
+                block = Block(self.views, self.vote, samples[rows], device, dtype, self.overrides)
+                return rows, function(block)
+
+        size = block_size([view.preprocessor.scaler.shape for view in self.views])
+        blocks = [slice(start, start + size) for start in range(0, len(samples), size)]
+        return in_threads(run, blocks, serial=device.type != "cpu" or not self._is_builtin)
+
+
+def cluster_scores(block: Block) -> Tensor:
+    return block.assignment.proba
+
+
+def view_scores(block: Block) -> Tensor:
+    """Each view's own. One that was left out has no preference, and always says 0."""
+    q = block.assignment.q.clone()
+    q[:, np.flatnonzero([not view.is_trained for view in block.views]), 0] += 1
+    return q
+
+
+def _as_array(values: Tensor | np.ndarray) -> np.ndarray:
+    return values.cpu().numpy() if isinstance(values, Tensor) else values
+
+
+def _best(scores: Tensor | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The argmax, and for each sample whether a runner-up is close to it."""
+    scores = _as_array(scores)
+    best = scores.argmax(axis=-1, keepdims=True)
+    top = np.take_along_axis(scores, best, axis=-1)
+    rivals = np.count_nonzero(scores >= top - _CLOSE_CALL * np.abs(top), axis=-1) > 1
+    return np.where(np.isnan(top), -1, best)[..., 0], rivals.reshape(len(scores), -1).any(axis=1)

@@ -1,0 +1,248 @@
+"""Noticing dataset shift of the crude kind: other units, normalisation, gap codes or levels.
+
+Honest new data may be one row or one cluster, so nothing here compares means or shares. It asks
+only whether many values lie well outside all that the fit saw.
+
+New samples against the summaries of a fit: respelt where that is safe, and else warned of.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import bdtrc
+
+from ..._data import (
+    PHOTO,
+    Layout,
+    Magnitudes,
+    Samples,
+    View,
+    affordable_rows,
+    number_columns,
+    read_numbers,
+    sample_rows,
+    with_known_spellings,
+)
+from ..._runtime import warn
+from ...exceptions import InputShiftWarning
+from ...preprocessing._kinds.counts import Counts
+from ...preprocessing._kinds.missing_codes import GAP_CODES
+from ...preprocessing._view_transform import Preprocessor
+
+_FITTED_ROWS, _NEW_ROWS = (200, 2000), (50, 200)  # the fewest and the most that are looked at
+_MAX_COLUMNS = 500  # a wider view is one assay in one unit, and is judged as a whole
+_MAX_LEVELS = 1000
+
+# Values are many if they are this share of the new ones, and at least this number.
+_MANY, _SEVERAL = 0.25, 3
+# A value is far out if its distance from the middle of the fitted range, or its size, is this many
+# times the most that the fit saw; or if its size is that many times less than the least.
+_FAR = 2
+_VERY_FAR = 30  # the same, where there are too few rows for several to agree
+_SMALLEST = 0.02  # the quantile of the sizes that counts as the least
+_ENOUGH_CELLS = 30  # to tell whole numbers from fractions
+_UNLIKELY = 1e-4
+_SHOWN = 5
+
+
+@dataclass(frozen=True, eq=False)
+class InputSummary:
+    """What a view's raw values were like in ``fit``. Older models have none."""
+
+    # For each column of numbers, or once for a wide view: the lowest value, the highest, and the
+    # least size of those that are not zero.
+    ranges: np.ndarray
+    row_sizes: np.ndarray  # the least and the most
+    fractions: float  # the share of the values, other than zeros, that are not whole
+    levels: list[list[str]]  # of each column of categories
+    novelty: np.ndarray  # for each of those, the chance of an unseen level (Good 1953)
+
+    @classmethod
+    def fit(cls, view: View, labels: np.ndarray, rng: np.random.Generator) -> Self:
+        """``labels`` ensure that every cluster has rows among those that are looked at."""
+        view, labels = view.take(view.present), labels[view.present]
+        size = affordable_rows(view, *_FITTED_ROWS)
+        x = _numbers(view.take(sample_rows(view.present[:, None], size, rng, labels)))
+        rows = Magnitudes.of(x)
+        sizes = rows.sizes[rows.sizes > 0] if rows.sizes.any() else np.zeros(1)
+        fractions = float(rows.n_fractions.sum() / max(rows.n_values.sum(), 1))
+        counts = [Counter(cells) for cells in _categories(view).values()]
+        levels = [[level for level, _ in own.most_common(_MAX_LEVELS)] for own in counts]
+        recurring = [sum(n for _, n in own.most_common(_MAX_LEVELS) if n > 1) for own in counts]
+        novelty = 1 - np.array(recurring) / np.array([own.total() + 1 for own in counts])
+        row_sizes = np.array([sizes.min(), sizes.max()])
+        return cls(_ranges(x, _is_narrow(view)), row_sizes, fractions, levels, novelty)
+
+    def known_levels(self, view: View) -> dict[int, list[str]]:
+        columns = [j for j, name in enumerate(view.types or ()) if name == "category"]
+        return dict(zip(columns, self.levels, strict=True)) if columns else {}
+
+    def shifts(self, view: View, has_depth: bool, may_move: bool) -> list[str]:
+        """A sentence on each way in which the view is unlike the fit's.
+
+        The size of a row means nothing if it ``has_depth``, as counts do. Columns ``may_move`` if
+        the samples include a new batch, which is expected to be shifted.
+        """
+        rows = np.flatnonzero(view.present)
+        if not len(rows):
+            return []
+        size = affordable_rows(view, *_NEW_ROWS)
+        rows = np.sort(np.random.default_rng(0).choice(rows, min(size, len(rows)), replace=False))
+        view = view.take(rows)
+        x, found = _numbers(view), list(self._unseen_levels(view))
+        if not x.size:
+            return found
+        names = [_name(view, j) for j in number_columns(view)] if _is_narrow(view) else None
+        is_code = self._gap_codes(x)
+        if is_code.any():
+            where = _listed([names[j] for j in np.flatnonzero(is_code.any(0))]) if names else "it"
+            found.append(
+                f"{where} held no value near {x[is_code][0]:.0f} in fit. If that is a code for a "
+                "gap, replace it with NaN"
+            )
+            x = np.where(is_code, np.nan, x)
+        by_column = self._far_columns(x, names) if names and not (has_depth or may_move) else None
+        numbers = [self._other_form(x, has_depth), by_column]
+        return found + [sentence for sentence in numbers if sentence]
+
+    def _gap_codes(self, x: np.ndarray) -> np.ndarray:
+        """Values of all nines that lie further from the fitted range than it is wide."""
+        low, high, _ = self.ranges
+        is_code = (x < low - (high - low)) | (x > high + (high - low))
+        is_code[is_code] = np.isin(x[is_code], GAP_CODES)
+        return is_code
+
+    def _far_columns(self, x: np.ndarray, names: list[str]) -> str | None:
+        low, high, least = self.ranges
+        is_few = len(x) < _SEVERAL
+        factor = _VERY_FAR if is_few else _FAR
+        is_far = np.abs(x - (low + high) / 2) > factor * (high - low) / 2
+        is_far |= (x < 0) & (low >= 0) & (not is_few)
+        # One cluster may lie near zero, but a smaller unit takes nearly all values there.
+        is_small = (x != 0) & (np.abs(x) * factor < least) & ((low > 0) | (not is_few))
+        is_far |= is_small & (is_small.sum(axis=0) > (1 - _MANY) * np.sum(np.abs(x) > 0, axis=0))
+        n_known = np.sum(~np.isnan(x), axis=0)
+        columns = np.flatnonzero(_are_many(is_far.sum(axis=0), n_known, len(x)) & (low < high))
+        if not len(columns):
+            return None
+        j = columns[0]
+        return (
+            f"{_listed([names[j] for j in columns])} changed in range or size: {names[j]} ran "
+            f"from {low[j]:.3g} to {high[j]:.3g}, and now has {x[is_far[:, j], j][0]:.3g}. Check "
+            "the units, the scaling and the order of the columns"
+        )
+
+    def _other_form(self, x: np.ndarray, has_depth: bool) -> str | None:
+        """Whether the rows as a whole were transformed in another way."""
+        rows = Magnitudes.of(x)
+        sizes, (least, most) = rows.sizes[rows.sizes > 0], self.row_sizes
+        factor = _VERY_FAR if len(sizes) < _SEVERAL else _FAR
+        is_far = (sizes > most * factor) | (sizes * factor < least)
+        is_enough = rows.n_values.sum() >= _ENOUGH_CELLS
+
+        def many(flags: np.ndarray) -> bool:
+            return bool(_are_many(flags.sum(), len(sizes), len(sizes)))
+
+        if is_enough and self.fractions > 1 - _MANY and not rows.n_fractions.any():
+            change = "are all whole numbers, like raw counts, but had fractions"
+        elif is_enough and not self.fractions and many(2 * rows.n_fractions > rows.n_values):
+            change = "have fractions, as if normalised, but were whole numbers"
+        elif is_enough and np.min(self.ranges[0]) >= 0 and many(rows.n_negative > 0):
+            change = "are often negative, as if centred, but never were"
+        elif not has_depth and most and many(is_far):
+            change = (
+                f"are of size {np.median(sizes[is_far]):.3g} in many rows, but were from "
+                f"{least:.3g} to {most:.3g}"
+            )
+        else:
+            return None
+        return f"its values {change} in fit. Give them the same units and normalisation"
+
+    def _unseen_levels(self, view: View) -> Iterator[str]:
+        unseen = {}
+        columns = zip(_categories(view).items(), self.levels, self.novelty, strict=True)
+        for (j, cells), levels, chance in columns:
+            known = set(levels)
+            new = [cell for cell in cells if cell not in known]
+            is_many = len(new) > (chance + _MANY) * len(cells)
+            if is_many and bdtrc(len(new) - 1, len(cells), chance) < _UNLIKELY:
+                unseen[_name(view, j)] = f"{new[0]!r} where the fit had {levels[:_SHOWN]}"
+        if unseen:
+            yield (
+                f"{_listed(list(unseen))} had other levels in fit, and unseen ones count for "
+                f"nothing: there is {next(iter(unseen.values()))}. Spell or code the categories "
+                "alike"
+            )
+
+
+def _is_narrow(view: View) -> bool:
+    return bool(view.types) or (len(view.sample_shape) == 1 and view.width <= _MAX_COLUMNS)
+
+
+def _numbers(view: View) -> np.ndarray:
+    return read_numbers(view, by_column=_is_narrow(view))
+
+
+def _categories(view: View) -> dict[int, list[str]]:
+    """The cells of each column of categories, without the gaps."""
+    columns = [j for j, name in enumerate(view.types or ()) if name == "category"]
+    table = view.read() if columns else np.empty((0, 0))
+    return {j: [cell for cell in table[:, j] if cell is not None] for j in columns}
+
+
+def _ranges(x: np.ndarray, by_column: bool) -> np.ndarray:
+    """NaN for a column that has no values, so that no comparison with it holds."""
+    if not by_column:
+        return np.array([[np.fmin.reduce(x, None)], [np.fmax.reduce(x, None)], [0]], np.float64)
+    sizes = np.sort(np.abs(np.where(x == 0, np.nan, x)), axis=0)
+    ranks = (_SMALLEST * np.sum(~np.isnan(sizes), axis=0)).astype(int)
+    least = sizes[ranks, np.arange(x.shape[1])]
+    return np.array([np.fmin.reduce(x, axis=0), np.fmax.reduce(x, axis=0), least], np.float64)
+
+
+def _are_many(count: np.ndarray, total: np.ndarray | int, n_rows: int) -> np.ndarray:
+    return (count > _MANY * total) & (count >= min(_SEVERAL, n_rows))
+
+
+def _name(view: View, j: int) -> str:
+    return repr(view.columns[j]) if view.columns else str(j)
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _SHOWN} more" if len(names) > _SHOWN else ""
+    return f"column(s) {', '.join(names[:_SHOWN])}{more}"
+
+
+def summarize_input(
+    samples: Samples, labels: np.ndarray, used: np.ndarray
+) -> tuple[InputSummary | None, ...]:
+    """A summary of each view that is ``used``, as it was given. Encoded photos need none."""
+    rng = np.random.default_rng(0)
+    return tuple(
+        InputSummary.fit(view.as_given, labels, rng)
+        if wanted and Layout.of(view).types != (PHOTO,)
+        else None
+        for view, wanted in zip(samples.views, used, strict=True)
+    )
+
+
+def checked_input(
+    samples: Samples, summaries: tuple[InputSummary | None, ...], preprocessors: list[Preprocessor]
+) -> Samples:
+    """The samples with the fit's spellings. One warning covers whatever else has changed."""
+    views, sentences = list(samples.views), []
+    for v, (summary, preprocessor) in enumerate(zip(summaries, preprocessors, strict=False)):
+        if summary is None:
+            continue
+        view = views[v] = with_known_spellings(views[v], summary.known_levels(views[v]))
+        correction, batch = preprocessor.correction, samples.batch
+        has_new = correction is not None and batch is not None and bool(correction.unknown(batch))
+        shifts = summary.shifts(view, isinstance(preprocessor.projector.kind, Counts), has_new)
+        sentences += [f"In view {view.name!r}, {shift}." for shift in shifts]
+    if sentences:
+        opening = "These samples are unlike those of the fit, so their results may be meaningless."
+        warn(" ".join([opening, *sentences]), InputShiftWarning, stacklevel=5)
+    return samples.with_views(views)

@@ -1,0 +1,123 @@
+"""Targets other than the paper's: each view's own, a user's, and any of them with a prior.
+
+The start, target and vote with which the loop refines a clustering that it is given.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...functional import soft_assign, target_distribution
+from .algorithm import renumbered
+from .assignment import Assignment, Vote, one_hot, weighted_means
+from .trainer import Trainer
+
+_SUM_TOLERANCE = 0.01  # rows that were normalised in half precision pass
+
+_LABEL_SMOOTHING = 0.02  # Eq. 4 reaches a one-hot target only at infinite distances
+# Orthogonal centroids of this length are 4.2 apart, where Eq. 4's kernel is 1/19 of its peak: far
+# enough for confident assignments, and near enough for the encoders to reach in one round.
+_CENTROID_RADIUS = 3.0
+
+
+def own_targets(trainer: Trainer, now: Assignment, previous: Tensor) -> Tensor:
+    """Eq. 11 on each view's own Q, as in IDEC, of shape (n_views, n_samples, n_clusters)."""
+    p = now.q.transpose(0, 1).clone()
+    for v, rows in enumerate(now.present.T):
+        p[v, rows] = target_distribution(now.q[rows, v])
+    return p
+
+
+def custom_target(
+    function: Callable[[list[Tensor], int], Any],
+    trainer: Trainer,
+    now: Assignment,
+    previous: Tensor,
+) -> Tensor:
+    """What a user's function makes of the embeddings, checked."""
+    result = function([z.clone() for z in now.completed().unbind(dim=1)], previous.shape[1])
+    try:
+        p = torch.as_tensor(result, dtype=torch.float32, device=previous.device).detach()
+    except (TypeError, ValueError, RuntimeError):
+        raise TypeError(
+            f"target must return a tensor or an array of numbers; got {type(result).__name__}."
+        ) from None
+    if p.shape != previous.shape:
+        raise ValueError(
+            f"target must return P of shape (n_samples, n_clusters) = {tuple(previous.shape)}; got "
+            f"{tuple(p.shape)}. To return labels, one-hot encode them."
+        )
+    if not ((p >= 0).all() and ((p.sum(dim=1) - 1).abs() < _SUM_TOLERANCE).all()):
+        raise ValueError("target must return probabilities: rows that are >= 0 and sum to 1.")
+    return renumbered(p, previous)
+
+
+def with_prior(p: Tensor, prior: Tensor, weight: float) -> Tensor:
+    """Rows proportional to ``p * prior**weight``."""
+    posterior = p * prior.clamp(min=torch.finfo(prior.dtype).eps) ** weight
+    return posterior / posterior.sum(dim=-1, keepdim=True)
+
+
+def label_target(labels: Tensor, n_clusters: int) -> Tensor:
+    """One-hot labels, with label smoothing."""
+    return one_hot(labels, n_clusters) * (1 - _LABEL_SMOOTHING) + _LABEL_SMOOTHING / n_clusters
+
+
+def label_start(first: Tensor, trainer: Trainer) -> Tensor:
+    """Put each view's centroids at its clusters' means, and spread them if training follows."""
+    z = trainer.embed()
+    centers = trainer.cluster_means(z, first)
+    if trainer.settings.max_iter and trainer.settings.gamma:
+        # A user's encoder may begin with embeddings that reach farther than the usual radius.
+        radii = z.var(dim=0, correction=0).sum(dim=1).sqrt().clamp(min=_CENTROID_RADIUS)
+        origin = centers.mean(dim=1, keepdim=True)
+        centers = origin + radii[:, None, None] * _orthonormalized(centers - origin)
+    trainer.centers = centers
+    return first
+
+
+def _orthonormalized(points: Tensor) -> Tensor:
+    """The nearest orthonormal rows (Procrustes), or nearly so if there are too many."""
+    left, _, right = np.linalg.svd(points.cpu().numpy().astype(np.float64), full_matrices=False)
+    frame = left @ right
+    return points.new_tensor(frame / np.sqrt(np.sum(frame**2, axis=2).mean()))
+
+
+def product_vote(trainer: Trainer, q: Tensor) -> Vote:
+    """A product of experts, whose prior is the mean over the samples of Eq. 25."""
+    prior = Vote(trainer.weights)(q, trainer.data.present).mean(dim=0)
+    return Vote(trainer.weights, prior.cpu().numpy())
+
+
+def refined_target(
+    first: Tensor, trainer: Trainer, now: Assignment, previous: Tensor, known: Tensor
+) -> Tensor:
+    """The unified target, in which a sample leaves its ``first`` cluster only on good evidence.
+
+    Global centroids are the means of the previous clusters, since fresh k-means would lose small
+    ones, and Eq. 11 does not divide by size, which would swell them.
+    """
+    features = trainer.global_features(now.completed())
+    memberships = one_hot(previous.argmax(dim=1), previous.shape[1])
+    centers = weighted_means(features, memberships)
+    p = with_prior(soft_assign(features, centers).square(), first, trainer.settings.init_weight)
+    is_free = _may_move(first.argmax(dim=1), p.argmax(dim=1), now) & ~known
+    p = p.where(is_free[:, None], first)
+    trainer.oversample((now.view_labels != p.argmax(dim=1, keepdim=True)).all(dim=1))
+    return p
+
+
+def _may_move(old: Tensor, new: Tensor, now: Assignment) -> Tensor:
+    """Whether two views prefer a sample's ``new`` cluster, and its ``old`` one has been learnt.
+
+    One view's dissent is as likely to be its network's error as the start's. A cluster has been
+    learnt when the vote gives it most of its samples.
+    """
+    n_clusters = now.q.shape[2]
+    was, becomes = one_hot(old, n_clusters), one_hot(new, n_clusters)
+    prefers = (torch.einsum("nvk,nk->nv", now.q, becomes - was) > 0) & now.present
+    is_learnt = (now.labels == old).float() @ was > was.sum(dim=0) / 2
+    return is_learnt[old] & ((prefers.sum(dim=1) >= 2) | (new == old))

@@ -1,0 +1,1 @@
+"""Cluster numeric views by a consensus of several methods."""

@@ -1,0 +1,182 @@
+"""The landmarks in every form that the clustering needs: graphs, coordinates and classifiers.
+
+Linear projections of components, within a view and across views.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from .._numerics.kmeans import group_means
+from ..preprocessing._components import Components
+from ..preprocessing._view_transform import N_COMPONENTS
+from ._graphs import edge_weights, impute, neighbor_graph, over_cluster
+from ._lda import ShrinkageLDA
+
+_GROUPS_PER_CLUSTER = 3  # with fewer, merging them has no choice to make
+_DISCRIMINANTS = 20  # kept for each view; the weights of later ones are near zero
+_FAINT = 1e-4  # edges by distance alone, which order the merges of groups that do not touch
+
+_FULL_RANK = 14  # even two clusters may differ along a component this late
+
+
+class GraphView(NamedTuple):
+    """One view of the landmarks."""
+
+    components: Components
+    tapered: Components
+    dithered: Components  # tapered too, after noise has filled the steps of discrete features
+    graph: sparse.csr_array
+
+    @classmethod
+    def build(
+        cls,
+        view: Components,
+        dither: np.ndarray | None,
+        n_clusters: int,
+        rng: np.random.Generator,
+    ) -> Self:
+        clean = tapered(view, n_clusters)
+        noisy = clean if dither is None else tapered(replace(view, x=view.x + dither), n_clusters)
+        leading = replace(view, x=view.x[:, :N_COMPONENTS]).standardized()
+        return cls(leading, clean, noisy, neighbor_graph(clean, rng))
+
+    def take(self, rows: np.ndarray) -> Self:
+        components, clean, noisy = (part.take(rows) for part in self[:3])
+        return type(self)(components, clean, noisy, self.graph[rows][:, rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Neighborhoods:
+    """Two graphs of the same samples, since no one suits all data.
+
+    ``summed`` adds up the views' graphs, and so parts best what all views part. The graph of the
+    concatenated views parts what any view parts; for it, each view keeps only the directions that
+    tell the summed graph's communities apart. ``fused`` is the mean of those two.
+    """
+
+    weights: np.ndarray  # of the views, with a mean of 1
+    views: list[Components]
+    classifiers: list[ShrinkageLDA]  # of each view's normalised rows
+    summed: sparse.csr_array
+    fused: sparse.csr_array
+    summed_groups: np.ndarray  # an over-clustering
+    graphs: list[sparse.csr_array]  # the views' own
+    directions: list[np.ndarray]  # each view's tapered, normalised rows, imputed where missing
+    positions: np.ndarray  # principal components of the tapered views side by side
+    dithered: np.ndarray  # the same, of the dithered views
+    discriminants: np.ndarray  # the coordinates of the concatenated graph
+    min_groups: int
+    seed: int
+
+    @classmethod
+    def build(
+        cls,
+        views: list[GraphView],
+        weights: np.ndarray,
+        are_related: bool,
+        n_clusters: int,
+        rng: np.random.Generator,
+    ) -> Self:
+        """Unrelated views have no neighbours in common, so their graphs are not summed."""
+        weights = weights / weights.mean()
+        shares = (weights / len(views)).astype(np.float32)
+        summed = sum(view.graph * share for view, share in zip(views, shares, strict=True))
+
+        def side_by_side(parts: Iterator[Components]) -> np.ndarray:
+            pairs = zip(parts, np.sqrt(shares), strict=True)
+            return np.hstack([impute(part, summed) * factor for part, factor in pairs])
+
+        n_dims = max(N_COMPONENTS, n_clusters)
+        positions = principal_components(side_by_side(view.tapered for view in views), n_dims)
+        dithered = positions
+        if any(view.dithered is not view.tapered for view in views):
+            dithered = principal_components(side_by_side(view.dithered for view in views), n_dims)
+        directions = [impute(view.tapered.normalized, summed) for view in views]
+        if not are_related:
+            summed = neighbor_graph(Components.of(positions), rng)
+
+        classifiers = [ShrinkageLDA(view.components.normalized) for view in views]
+        groups = over_cluster(summed, _GROUPS_PER_CLUSTER * n_clusters, rng)
+        projected = (lda.transform(groups, _DISCRIMINANTS) for lda in classifiers)
+        discriminants = Components.of(side_by_side(projected))
+        fused = (summed + neighbor_graph(discriminants, rng)) / 2
+        return cls(
+            weights,
+            [view.components for view in views],
+            classifiers,
+            summed,
+            fused,
+            groups,
+            [view.graph for view in views],
+            directions,
+            positions,
+            dithered,
+            discriminants.normalized.x,
+            _GROUPS_PER_CLUSTER * n_clusters,
+            int(rng.integers(2**31)),
+        )
+
+    @cached_property
+    def fused_groups(self) -> np.ndarray:
+        """Found on first use, so that Leiden's one thread runs beside other work."""
+        return over_cluster(self.fused, self.min_groups, np.random.default_rng(self.seed))
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def held_out_scores(self, labels: np.ndarray, k: int) -> np.ndarray:
+        """Each view's weighted log-likelihoods, each sample being left out of its own fit.
+
+        Their shape is (n_views, n_samples, k), and they are 0 where a view is missing.
+        """
+        pairs = zip(self.classifiers, self.weights.tolist(), strict=True)
+        return np.stack([weight * lda.held_out_scores(labels, k) for lda, weight in pairs])
+
+    def affinities(self, graph: sparse.csr_array, groups: np.ndarray) -> np.ndarray:
+        """The edge weights between groups in a graph, and faint ones between all that lie near."""
+        centers, sizes = group_means(self.discriminants, groups), np.bincount(groups)
+        lengths = np.sum(centers**2, axis=1)
+        nearness = 1 / (1 + np.maximum(lengths[:, None] + lengths - 2 * centers @ centers.T, 0))
+        faint = _FAINT * nearness**4 * np.outer(sizes, sizes) / len(self)
+        return edge_weights(graph, groups) + faint
+
+
+def principal_components(x: np.ndarray, n_dims: int) -> np.ndarray:
+    """The rows' scores on at most ``n_dims`` principal axes, the widest first."""
+    x = x - x.mean(axis=0)
+    axes = np.linalg.eigh((x.T @ x).astype(np.float64))[1][:, ::-1]
+    return x @ axes[:, :n_dims].astype(x.dtype)
+
+
+def tapered(view: Components, n_clusters: int) -> Components:
+    """The principal components, fading beyond twice the number of clusters.
+
+    K centres span fewer than K dimensions. The later components hold mostly noise and tight scraps,
+    such as near copies, but to cut them off would lose a rare cluster altogether.
+    """
+    x = principal_components(view.x, N_COMPONENTS) if len(view.x) else view.x
+    ranks = np.arange(x.shape[1], dtype=x.dtype) / max(2 * n_clusters, _FULL_RANK)
+    return replace(view, x=x / np.hypot(1, ranks)).standardized()
+
+
+def canonical_variates(views: list[np.ndarray], weights: np.ndarray, n_dims: int) -> np.ndarray:
+    """What the views have in common, by generalised CCA (Carroll 1968) with a ridge.
+
+    The ridge is a view's mean variance, so only components that stand out are fully whitened.
+    """
+    whitened = []
+    for x, weight in zip(views, weights.tolist(), strict=True):
+        x = principal_components(x, x.shape[1])
+        variances = x.var(axis=0)
+        whitened.append(x * np.sqrt(weight / (variances + (variances.mean() or 1))))
+    return principal_components(np.hstack(whitened), n_dims)
+
+
+def unit_rows(x: np.ndarray) -> np.ndarray:
+    """Centred and softly L2-normalised, as ``Components.normalized`` is."""
+    return Components.of(x).normalized.x

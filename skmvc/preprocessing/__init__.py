@@ -1,0 +1,1 @@
+"""Turn raw views into components that can be clustered."""

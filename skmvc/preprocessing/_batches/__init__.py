@@ -1,0 +1,1 @@
+"""Batch correction, and the mapping of new batches."""

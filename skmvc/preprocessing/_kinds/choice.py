@@ -1,0 +1,162 @@
+"""Settling each view's kind, and what follows from it for the samples.
+
+A kind takes a view to be in one unit. This finds batches that are in another.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from ..._data import Magnitudes, Samples, View, named_batches, read_numbers
+from .._batches.levels import MIN_BATCH_ROWS, level_name, split_levels
+from .base import Kind
+from .counts import Counts
+from .documents import Documents
+from .image import Image
+from .recognition import KINDS, recognize_kind
+from .table import Table
+
+_FLAT_KINDS = "counts", "peaks", "text", "table", "embedding", "nonnegative"
+_ENCODED_KINDS = "documents", "embedding", "plain", "table", "unit", None
+# A row of zeros is suspect in a view whose other rows have several values, and few zeros.
+_SUSPECT_WIDTH, _SUSPECT_FILL, _ROWS_FOR_ZEROS = 5, 0.8, 2000
+
+_OTHER_UNIT = 10  # a ratio of sizes from which a change of units is likelier than an effect
+_MAX_BATCHES = 200  # the largest are looked at, by ``MIN_BATCH_ROWS`` rows each
+_SHOWN = 5
+
+
+def choose_kinds(samples: Samples, scales: list[str | None]) -> tuple[list[type[Kind]], list[str]]:
+    """Each view's kind, and warnings of those that were a close call."""
+    kinds, warnings = [], []
+    for view, scale in zip(samples.views, scales, strict=True):
+        if scale != "auto":
+            kinds.append(_checked(KINDS[scale], view))
+            continue
+        kind, rival, reason = recognize_kind(view)
+        kinds.append(kind)
+        if rival is not None:
+            warnings.append(
+                f"View {view.name!r} was taken for {kind.name!r}, but {reason}. If it is "
+                f"{rival.name!r}, give it that in scale=; naming either kind settles it."
+            )
+        if kind is not Counts and (n_zero := _suspect_zero_rows(view)):
+            warnings.append(
+                f"View {view.name!r} has rows of all zeros ({n_zero} or more) among full ones. If "
+                "those samples lack the view, make the rows NaN or pass a mask."
+            )
+    return kinds, warnings
+
+
+def without_empty_counts(samples: Samples, kinds: list[type[Kind]]) -> tuple[Samples, list[str]]:
+    """Mark rows of zero counts as missing: nothing was measured, and they have no proportions.
+
+    A sample that would be left with no view keeps them.
+    """
+    mask = samples.mask
+    measured = mask.copy()
+    for v, (view, kind) in enumerate(zip(samples.views, kinds, strict=True)):
+        for rows, block in view.blocks() if kind is Counts else ():
+            measured[rows, v] = (block > 0).sum(axis=1) > 0
+    measured |= mask & ~measured.any(axis=1, keepdims=True)
+    warnings = [
+        f"View {name!r} has {count} row(s) of all zero counts, which were read as a missing view."
+        for name, count in zip(samples.names, np.sum(mask > measured, axis=0), strict=True)
+        if count
+    ]
+    return samples.with_views(map(View.keep, samples.views, measured.T)), warnings
+
+
+def _checked(kind: type[Kind], view: View) -> type[Kind]:
+    is_image = len(view.sample_shape) > 1
+    if view.source is not None and not is_image and kind.name not in _ENCODED_KINDS:
+        problem, fix = "pretrained= has encoded it", "'auto'"
+    elif kind is Documents and set(view.types or ["number"]) - {"text", "encoding"}:
+        problem, fix = "it has columns that are not free text", "'auto'"
+    elif view.types and kind not in (Table, Documents):
+        problem, fix = "it has columns that are not numbers", "'table'"
+    elif is_image and kind.name in _FLAT_KINDS:
+        problem, fix = "it holds images", "'image'"
+    elif kind is Image and not is_image:
+        problem, fix = "its samples are not of shape (height, width)", "'auto'"
+    else:
+        return kind
+    raise ValueError(
+        f"View {view.name!r} cannot have scale={kind.name!r}: {problem}. Give it {fix} in scale=."
+    )
+
+
+def _suspect_zero_rows(view: View) -> int:
+    if view.types or view.source is not None or view.width < _SUSPECT_WIDTH:
+        return 0
+    counts = np.concatenate(
+        [
+            _nonzeros(b)
+            for _, b in view.take(np.flatnonzero(view.present)[:_ROWS_FOR_ZEROS]).blocks()
+        ]
+    )
+    is_full = counts.any() and np.quantile(counts[counts > 0], 0.05) >= _SUSPECT_FILL * view.width
+    return int(np.sum(counts == 0)) if is_full else 0
+
+
+def _nonzeros(block: np.ndarray) -> np.ndarray:
+    filled = block != 0
+    return (filled if sparse.issparse(block) else filled.reshape(len(block), -1)).sum(axis=1)
+
+
+def reconcile_units(
+    samples: Samples, kinds: list[type[Kind]], scales: list[str | None]
+) -> tuple[list[type[Kind]], list[str]]:
+    """Each view's kind, judged by its batches of raw counts if only some are; and warnings."""
+    kinds, found = list(kinds), []
+    batches = {} if samples.batch is None else named_batches(samples.batch)
+    columns = [
+        {level_name(column, name): rows for name, rows in split_levels(labels)}
+        for column, labels in batches.items()
+    ]
+    for v, (view, scale) in enumerate(zip(samples.views, scales, strict=True)):
+        for levels in columns:
+            kind, warnings = _compare_batches(view, kinds[v], levels)
+            kinds[v] = kind if scale == "auto" else kinds[v]
+            found += warnings
+    return kinds, found
+
+
+def _compare_batches(
+    view: View, kind: type[Kind], levels: dict[str, np.ndarray]
+) -> tuple[type[Kind], list[str]]:
+    present = view.present
+    batches = {name: rows[present[rows]] for name, rows in levels.items()}
+    largest = sorted(batches, key=lambda name: -len(batches[name]))[:_MAX_BATCHES]
+    names = np.array([name for name in largest if len(batches[name]) >= MIN_BATCH_ROWS])
+    if len(names) < 2:
+        return kind, []
+    rng = np.random.default_rng(0)
+    chosen = (np.sort(rng.choice(batches[name], MIN_BATCH_ROWS, replace=False)) for name in names)
+    parts = [Magnitudes.of(read_numbers(view.take(rows), by_column=False)) for rows in chosen]
+    is_whole = np.array([not part.n_fractions.any() for part in parts])
+    sizes = np.array([np.median(part.sizes) for part in parts])
+
+    if is_whole.any() and not is_whole.all():
+        whole = view.take(np.sort(np.concatenate([batches[name] for name in names[is_whole]])))
+        if recognize_kind(whole).kind is Counts:
+            is_signed = any(part.n_negative.any() for part in parts)
+            return kind if is_signed else Counts, [
+                f"View {view.name!r} has raw counts in batch(es) {_few(names[is_whole])}, but "
+                f"fractions in {_few(names[~is_whole])}. Counts per million can be read as counts, "
+                "but logarithms and scaled values cannot. If it has those, pass raw counts for all."
+            ]
+    if kind is Counts or not 0 < _OTHER_UNIT * sizes.min() < sizes.max():
+        return kind, []
+    # Batches may hold clusters of different size, but then some lie between the two extremes.
+    is_large = sizes > np.sqrt(sizes.min() * sizes.max())
+    if sizes[is_large].min() < _OTHER_UNIT * sizes[~is_large].max():
+        return kind, []
+    return kind, [
+        f"View {view.name!r} has values about {np.median(sizes[is_large]):.3g} in batch(es) "
+        f"{_few(names[is_large])}, but {np.median(sizes[~is_large]):.3g} in "
+        f"{_few(names[~is_large])}. Batch correction does not convert units: check that they match."
+    ]
+
+
+def _few(names: np.ndarray) -> list[str]:
+    return names[:_SHOWN].tolist()

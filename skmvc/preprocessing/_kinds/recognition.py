@@ -1,0 +1,252 @@
+"""Telling a view's kind from its values, whatever holds them.
+
+Evidence on whether the size of a row is sequencing depth, or is what was measured.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.isotonic import isotonic_regression
+from sklearn.preprocessing import normalize
+
+from ..._data import View, stack_rows
+from .._matrices import (
+    as_floats,
+    column_moments,
+    reciprocal,
+    row_totals,
+    varying_columns,
+    with_stored,
+)
+from .base import Kind
+from .counts import Counts
+from .documents import Documents
+from .image import Image
+from .plain import Embedding, NonNegative, Plain, Series, are_flags, has_channel_units
+from .table import Table
+from .text import Peaks, Text
+from .unscaled import UnitRange, Unscaled
+
+_ALL: list[type[Kind]] = [
+    *(Counts, Peaks, Text, Documents, Image, Series, Table),
+    *(Embedding, NonNegative, Plain, UnitRange, Unscaled),
+]
+KINDS = {kind.name: kind for kind in _ALL}
+
+_PROBED_ROWS = 500  # every statistic below is a share or a median, and needs no more
+_WILD_ROWS = 0.05  # this share of the rows, those with the largest values, has no say
+
+# Bags of words, genes or peaks: many columns, of which a row uses few.
+_BAG_WIDTH = 32
+_BAG_ZEROS = 0.5
+_MAX_AMOUNTS_WIDTH = 1000  # nobody records amounts of more things than this
+_BETWEEN = 0.25  # a bag has more mostly-zero columns with several values than this, for each flag
+_SIZE_EFFECT = 0.5  # the share of variance between rows from which a row's size is information
+# A document repeats its commonest word a few times, and a cell has two copies of a locus, but
+# dozens of its commonest transcript. Between these bounds, it could be either.
+_MOST_REPEATS_OF_A_WORD, _FEWEST_OF_A_GENE = 10, 20
+_CELL_DEPTH = 500  # a cell has more open peaks than this, and most documents fewer words
+
+# Dense counts: whole numbers with no ceiling, which rise and fall together.
+_MIN_COUNTS_WIDTH = 5
+_MIN_PANEL_WIDTH = 10  # fewer columns are more often amounts than antibodies
+_AT_CEILING = 0.005  # scores and pixels pile up at their maximum, and counts do not
+_MIN_COMMON_FACTOR = 0.1  # the median correlation of a column with the others, in logarithms
+_DEPTH_SPREAD = 0.2  # of log depth: sequencing varies by more, and the size of things by less
+# Estimated counts and intensities have fractions, but are many and larger than logarithms are.
+_MIN_ASSAY_WIDTH, _MIN_ASSAY_VALUE = 100, 20
+
+_MIN_EMBEDDING_WIDTH = 8  # fewer columns may fall in order by chance
+_FALLING = 0.95  # the share of the variation in spread that a falling curve explains
+_IN_ORDER = 0.7  # their rank correlation, which is lower, as the last components are nearly equal
+_MAX_SPREAD_RATIO = 100  # columns further apart than this are in different units
+
+_POISSON_DISPERSION = 0.85  # counts vary at least as a Poisson variable does: 1, less some slack
+_ABOVE_NOISE = 1.5  # times the Marchenko-Pastur edge, which small samples overshoot
+
+
+class Guess(NamedTuple):
+    """A kind; and if the choice was close and matters, the other one and why it might be right."""
+
+    kind: type[Kind]
+    rival: type[Kind] | None = None
+    reason: str = ""
+
+
+def recognize_kind(view: View) -> Guess:
+    if view.types:
+        return Guess(Documents if set(view.types) <= {"text", "encoding"} else Table)
+    if view.source is not None:
+        return Guess(Image if len(view.sample_shape) > 1 else Embedding)
+    if len(view.sample_shape) > 1:
+        return Guess(Series if has_channel_units(view) else Image)
+    x = _ordinary_part(view)
+    if not x.nnz:
+        return Guess(Plain)
+    if _mixes_flags_and_numbers(x):
+        return Guess(Table)
+    if x.shape[1] >= _BAG_WIDTH and np.sum(~np.isnan(x.data)) < _BAG_ZEROS * _known_cells(x):
+        return _recognize_bag(x, is_square=view.width == len(view))
+    x = x.toarray()
+    if np.nanmin(x) < 0:
+        return Guess(Embedding if _are_components(x) else Plain)
+    return _recognize_dense_counts(x)
+
+
+def _ordinary_part(view: View) -> sparse.csr_array:
+    """Some rows, without wild or empty ones, constant columns or columns of gaps."""
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(view.present))[:_PROBED_ROWS]
+    blocks = view.take(np.sort(rows)).blocks()
+    x = stack_rows([as_floats(block, stay_sparse=True) for _, block in blocks])
+    largest = with_stored(x, np.nan_to_num(np.abs(x.data))).max(axis=1).toarray().ravel()
+    if not largest.any():
+        return x[:, :0]
+    x = x[(largest > 0) & (largest <= np.quantile(largest[largest > 0], 1 - _WILD_ROWS))]
+    return x[:, varying_columns(x) & (column_moments(x)[1] > 0)]
+
+
+def _known_cells(x: sparse.csr_array) -> int:
+    return x.shape[0] * x.shape[1] - int(np.isnan(x.data).sum())
+
+
+def _mixes_flags_and_numbers(x: sparse.csr_array) -> bool:
+    """Rare words and genes are 0 or 1 as well, but they shade into common ones by degrees."""
+    if x.shape[1] > _MAX_AMOUNTS_WIDTH:
+        return False
+    values = x.toarray()
+    flags = are_flags(values)
+    numbers = values[:, ~flags]
+    n_between = np.sum(np.mean(numbers == 0, axis=0) > _BAG_ZEROS)
+    if x.shape[1] >= _BAG_WIDTH and n_between > max(1, _BETWEEN * flags.sum()):
+        return False
+    return bool(flags.any() and np.count_nonzero(numbers) > (1 - _BAG_ZEROS) * numbers.size)
+
+
+def _recognize_bag(x: sparse.csr_array, is_square: bool) -> Guess:
+    """A square view holds links between the samples, which are weighted as words are."""
+    depth = np.median(row_totals(x, np.abs(column_moments(x)[0])))
+    x.data = np.nan_to_num(x.data)
+    x.eliminate_zeros()
+    values, frequencies = np.unique(x.data, return_counts=True)
+    # Where a count is usually 0, it is next most often 1. Amounts are not.
+    counted = values[frequencies.argmax()] == values[0] == 1 and not np.any(values % 1)
+    repeats = np.median(x.max(axis=1).toarray())
+    if counted and repeats >= _FEWEST_OF_A_GENE:
+        return Guess(Counts)
+    if counted and repeats > _MOST_REPEATS_OF_A_WORD:
+        return Guess(Counts, Text, "its counts are low enough to be those of words")
+    if counted and depth >= _CELL_DEPTH and not is_square:
+        return Guess(Peaks)
+    if counted or x.shape[1] > _MAX_AMOUNTS_WIDTH or not _rows_differ_in_size(x):
+        return Guess(Text)
+    return Guess(NonNegative if values[0] > 0 else Plain)
+
+
+def _rows_differ_in_size(x: sparse.csr_array) -> bool:
+    """Whether some rows' values are all larger than others', and not from normalising the rows.
+
+    A long document has more words, not larger counts. A heavy spender pays more for each thing.
+    """
+    x = abs(x[np.diff(x.indptr) > 0])
+    if any(np.ptp(norm) < 0.01 * norm.mean() for norm in (x.sum(axis=1), (x * x).sum(axis=1))):
+        return False
+    logs, counts = np.log(x.data), np.diff(x.indptr)
+    within = logs - np.repeat(with_stored(x, logs).sum(axis=1) / counts, counts)
+    return bool(within @ within < (1 - _SIZE_EFFECT) * logs.var() * (x.nnz - len(counts)))
+
+
+def _recognize_dense_counts(x: np.ndarray) -> Guess:
+    known = x[~np.isnan(x)]
+    capped = np.sum(known == known.max()) > max(1, _AT_CEILING * len(known))
+    is_whole = not np.any(known % 1)
+    is_assay = x.shape[1] >= _MIN_ASSAY_WIDTH and np.median(known) > _MIN_ASSAY_VALUE
+    if x.shape[1] < _MIN_COUNTS_WIDTH or capped or not (is_whole or is_assay):
+        return Guess(NonNegative)
+    depth = Depth.of(x)
+    if (
+        depth.common_factor < _MIN_COMMON_FACTOR
+        or min(depth.spread, depth.spread_of_totals) < _DEPTH_SPREAD / 2
+        or depth.is_steadier_than_counts
+    ):
+        return Guess(NonNegative)
+    if depth.spread < _DEPTH_SPREAD:
+        return Guess(NonNegative, Counts, "its columns rise and fall together, as with depth")
+    if x.shape[1] < _MIN_PANEL_WIDTH:
+        return Guess(NonNegative, Counts, "its few columns rise and fall together, as with depth")
+    if not depth.is_the_only_factor:
+        return Guess(Counts) if is_whole else Guess(Counts, NonNegative, "it has fractions")
+    if x.shape[1] < _MIN_ASSAY_WIDTH:
+        return Guess(NonNegative, Counts, "its rows differ only in size, which may be depth")
+    return Guess(Counts, NonNegative, "its rows differ mainly in size, which that removes")
+
+
+def _are_components(x: np.ndarray) -> bool:
+    """Whether the columns are centred, and fall gently in spread, as a PCA's do."""
+    mean, spread = column_moments(x)
+    if len(spread) < _MIN_EMBEDDING_WIDTH or not spread.all():
+        return False
+    logs = np.log(spread)
+    return bool(
+        np.corrcoef(np.argsort(-spread), np.arange(len(spread)))[0, 1] > _IN_ORDER
+        and np.var(logs - isotonic_regression(logs, increasing=False)) < (1 - _FALLING) * logs.var()
+        and np.median(np.abs(mean) / spread) < 1
+        and np.quantile(spread, 0.9) < _MAX_SPREAD_RATIO * np.quantile(spread, 0.1)
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Depth:
+    """Dense non-negative rows, and the mean logarithm of each."""
+
+    x: np.ndarray
+    logs: np.ndarray  # centred, with the row's mean for a gap
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, x: np.ndarray) -> Self:
+        logs = np.log1p(x)
+        logs -= column_moments(logs)[0]
+        values = row_totals(logs, np.ones(x.shape[1])) / x.shape[1]
+        return cls(x, np.where(np.isnan(logs), values[:, None], logs), values)
+
+    @property
+    def spread(self) -> float:
+        """Of log depth, of which ``log1p`` shows only a part in small counts."""
+        means = column_moments(self.x)[0]
+        return float(self.values.std() / np.mean(means / (1 + means)))
+
+    @property
+    def spread_of_totals(self) -> float:
+        return float(np.log1p(self._totals).std())
+
+    @property
+    def common_factor(self) -> float:
+        """The median correlation of a column with the sum of the others."""
+        logs = np.where(np.isnan(self.x), 0, self.logs)
+        rest = logs.sum(axis=1, keepdims=True) - logs
+        return float(np.median(np.sum(normalize(logs.T) * normalize(rest.T), axis=1)))
+
+    @property
+    def is_steadier_than_counts(self) -> bool:
+        """By Pearson residuals from rows that differ in depth alone."""
+        means = column_moments(self.x)[0]
+        shares = means / means.sum()
+        expected = np.outer(self._totals, shares)
+        residuals = (self.x - expected) ** 2 * reciprocal(expected * (1 - shares))
+        return bool(np.median(column_moments(residuals)[0]) < _POISSON_DISPERSION)
+
+    @property
+    def is_the_only_factor(self) -> bool:
+        """Whether the columns are uncorrelated once it is regressed out."""
+        axis = normalize([self.values - self.values.mean()]).T
+        rest = np.where(np.isnan(self.x), 0, self.logs - axis @ (axis.T @ self.logs))
+        rest = normalize(rest, axis=0)
+        n_rows, width = rest.shape
+        largest = np.linalg.eigvalsh(rest @ rest.T if n_rows < width else rest.T @ rest)[-1]
+        return bool(largest < _ABOVE_NOISE * (1 + np.sqrt(width / n_rows)) ** 2)
+
+    @property
+    def _totals(self) -> np.ndarray:
+        return row_totals(self.x, column_moments(self.x)[0])

@@ -1,0 +1,145 @@
+import pickle
+from pathlib import Path
+
+import media
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from toy import blobs, frames, quick
+
+from skmvc import Views, inspection, load, save
+from skmvc._sdmvc.model.overrides import Overrides
+
+
+def names_of(model, labels):
+    return np.append(model.cluster_names_, None)[labels]
+
+
+@pytest.fixture(scope="module")
+def edited(model, data):
+    """Cluster 0 is split at random, which no network can learn, and 1 and 2 are merged."""
+    halves = np.random.default_rng(0).choice(["left", "right"], 150)
+    names = np.where(model.labels_ == 0, halves, "both")
+    labels, proba = model.labels_.copy(), model.predict_proba(data[0])
+    copy = model.with_labels(data[0], names)
+    assert_array_equal(model.labels_, labels)
+    assert_array_equal(model.predict_proba(data[0]), proba)
+    assert model.cluster_names_.tolist() == [None] * 3
+    return copy, names
+
+
+def test_the_same_rows_keep_their_labels(edited, data, tmp_path):
+    copy, names = edited
+    assert len(copy._model.overrides.labels) > 0
+    assert copy.cluster_names_.tolist() == ["both", "left", "right"]
+    assert_array_equal(names_of(copy, copy.labels_), names)
+    assert_array_equal(copy.labels_at(3), copy.labels_)
+    save(copy, tmp_path / "model.skmvc")
+    for fitted in copy, load(tmp_path / "model.skmvc"), pickle.loads(pickle.dumps(copy)):
+        backwards = [view[::-1].astype(np.float32) for view in data[0]]
+        assert_array_equal(names_of(fitted, fitted.predict(backwards)), names[::-1])
+    proba = copy.predict_proba(data[0])
+    assert_array_equal(proba.argmax(axis=1), copy.labels_)
+    assert_allclose(proba.sum(axis=1), 1)
+
+
+def test_inspection_sees_the_edited_clusters(edited, model, data, tmp_path):
+    copy, views = edited[0], data[0]
+    assert_allclose(copy.embed(views), model.embed(views))
+    assert set(inspection.describe_clusters(copy, views)["cluster"]) == {0, 1, 2}
+    typical = inspection.representatives(copy, views)
+    assert_array_equal(typical["cluster"], copy.labels_[typical["row"]])
+    assert inspection.cluster_significance(copy, views, random_state=0).pvalue < 0.05
+    stability = inspection.cluster_stability(copy, views, n_resamples=1, random_state=0)
+    assert_array_equal(stability.labels, copy.labels_)
+    assert stability.clusters.max() < 0.6  # the data alone suggests none of them
+    inspection.report(copy, views, tmp_path / "page.html", n_resamples=0)
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "Someone has edited" in page
+    assert ">right<" in page
+    assert clone(copy).get_params() == model.get_params()
+
+
+def test_a_split_and_a_merge_carry_over_to_new_rows():
+    views, classes = blobs(sizes=(60,) * 4)
+    old, new = Views(views)[:160], Views(views)[160:]
+    wanted = np.array([7, 7, 2, 9])[classes]
+    copy = quick(2).fit(old).with_labels(old, wanted[:160])
+    assert (copy.n_clusters_, copy.cluster_names_.tolist()) == (3, [2, 7, 9])
+    assert_array_equal(names_of(copy, copy.predict(new)), wanted[160:])
+
+
+def test_renaming_trains_nothing(edited, data):
+    before, views = edited[0], data[0]
+    names = np.array(["z", "x", "y"])
+    copy = before.with_labels(views, names[before.labels_])
+    new = [view + np.random.default_rng(0).normal(size=view.shape) for view in views]
+    assert_allclose(copy.predict_proba(new), before.predict_proba(new)[:, [1, 2, 0]])
+    assert_array_equal(names_of(copy, copy.predict(views)), names[before.labels_])
+    assert_array_equal(names_of(copy, copy.view_labels_), names[before.view_labels_])
+    assert_array_equal(names_of(copy, copy.init_labels_), names[before.init_labels_])
+    assert_array_equal(copy.labels_at(3), copy.labels_)
+
+
+def test_one_row_of_each_cluster_names_an_old_model(tmp_path):
+    kept = Path(__file__).parents[1] / "data"
+    model = load(kept / "version1_images.skmvc")
+    with np.load(kept / "version1_images_expected.npz") as arrays:
+        views = Views({name: arrays[f"training.{name}"] for name in model.view_names_})
+    rows = np.unique(model.labels_, return_index=True)[1]
+    save(model.with_labels(views[rows], list("cba")), tmp_path / "model.skmvc")
+    assert_array_equal(load(tmp_path / "model.skmvc").predict(views), 2 - model.labels_)
+
+
+@pytest.mark.filterwarnings("ignore:.*the label -1")
+def test_blank_rows_unlabelled_rows_and_a_series(data):
+    views = frames(data[0])
+    for view in views.values():
+        view.iloc[0] = np.nan
+    model = quick().fit(views)
+    names = pd.Series(np.array(["a", "b", "b"])[data[1]], views["rna"].index)
+    copy = model.with_labels(views, names.iloc[:-20].iloc[::-1])
+    assert names_of(copy, copy.labels_).tolist() == [None, *names.iloc[1:]]
+
+
+def test_encoded_photos(tmp_path):
+    views = {"photo": media.photo_files(tmp_path)}
+    names = np.array(["red", "other", "other"])[media.LABELS]
+    save(quick().fit(views).with_labels(views, names), tmp_path / "model.skmvc")
+    copy = load(tmp_path / "model.skmvc")
+    assert copy.pretrained is False
+    assert_array_equal(names_of(copy, copy.predict(views)), names)
+
+
+def test_identical_rows_with_different_labels(model, data):
+    rows = np.r_[0:150, 0, 0]
+    views, labels = [view[rows] for view in data[0]], model.labels_[rows]
+    labels[-1] = (labels[0] + 1) % 3
+    with pytest.warns(UserWarning, match=r"1 sample\(s\) cannot be told from others.*row 151"):
+        copy = model.with_labels(views, labels)
+    assert_array_equal(copy.labels_, labels)
+    assert_array_equal(copy.labels_at(3), labels)
+    assert_array_equal(copy.predict(views), model.labels_[rows])
+
+
+def test_near_neighbours_of_a_held_row_keep_their_own_labels():
+    keys = np.zeros((5, 8))
+    keys[:, 0] = [0, 0.0005, 0.0012, 0.5, 1]
+    wanted = np.array([1, 0, 2, 0, 1])
+    overrides = Overrides.empty(np.ones(1)).holding(keys, wanted, np.array([0, 0, 2, 0, 1]))
+    assert overrides.find(keys).tolist() == [1, 0, 2, -1, -1]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ([0, 1], "labels needs one label for each of the 150"),
+        ([-1] * 150, "only -1 or gaps"),
+        (np.arange(150), "150 distinct values"),
+    ],
+)
+def test_bad_labels(model, data, labels, message):
+    with pytest.raises(ValueError, match=message):
+        model.with_labels(data[0], labels)
