@@ -41,8 +41,7 @@ def pair_by_position(
     listed = [found.get(name, absent_view(name, n_samples)) for name in named]
     samples = _add_batch(Samples(tuple(listed), ids, isinstance(views, Mapping)), batch, batches)
     if mask is not None:
-        present = _check_mask(mask, samples.names, ids, n_samples)
-        samples = samples.with_views(map(View.keep, samples.views, present.T))
+        samples = with_mask(samples, mask)
     return with_places(samples, coords, graph, _holders(named, given))
 
 
@@ -62,6 +61,12 @@ def pair_by_id(
         )
     holders = _holders(named, samples.views)
     return with_places(_add_batch(samples, batch, batches), coords, graph, holders)
+
+
+def with_mask(samples: Samples, mask: Any) -> Samples:
+    """Mark a view as missing wherever ``mask``, of shape (n_samples, n_views), is False."""
+    present = _check_mask(mask, samples.names, samples.ids, len(samples))
+    return samples.with_views(map(View.keep, samples.views, present.T))
 
 
 def join_views(

@@ -89,7 +89,11 @@ def _as_array(name: str, data: Any) -> np.ndarray:
         array = np.asarray(data)
         return np.array(data, dtype=object) if array.dtype.kind == "U" else array
     except ValueError as error:
-        raise ValueError(f"View {name!r} has rows of unequal length. Pad them.") from error
+        raise ValueError(
+            f"View {name!r} has rows of unequal length. Give every sample the same features, with "
+            "NaN for a missing value. If the rows are the views of a single sample, give each the "
+            "shape (1, n_features), as with view.reshape(1, -1)."
+        ) from error
 
 
 def _is_stack(items: list[Any] | tuple[Any, ...]) -> bool:

@@ -1,6 +1,6 @@
 """The public container for several views of the same samples."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from typing import Any, NoReturn, Self, TypeVar
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from . import annotated, assembly
+from . import annotated, assembly, concatenation
 from .frames import is_frame, is_pandas
 from .samples import Samples
 
@@ -20,7 +20,7 @@ class Views:
 
     scikit-learn's splitters cut a plain list by view. They cut a ``Views`` by sample, so use it
     with ``GridSearchCV``, ``cross_val_predict`` and ``train_test_split``. Nothing is copied:
-    ``views[rows]`` only records which rows were chosen.
+    ``views[rows]`` only records which rows were chosen. ``views[name]`` loads one view.
 
     Parameters
     ----------
@@ -53,7 +53,7 @@ class Views:
     >>> views = Views({"rna": np.ones((6, 100)), "protein": np.ones((6, 8))})
     >>> views[:4]
     Views(4 samples; rna: 100, protein: 8)
-    >>> views[:4].view("protein").shape
+    >>> views[:4]["protein"].shape
     (4, 8)
     """
 
@@ -138,6 +138,45 @@ class Views:
         """
         return _holding(cls, annotated.from_mudata(mdata, views, batch, coords, graph))
 
+    @classmethod
+    def concat(cls, parts: Iterable["Views"]) -> Self:
+        """Stack the samples of several ``Views``, matching their views by name.
+
+        Parameters
+        ----------
+        parts : list of Views
+            A view that one part lacks is missing in the samples of that part. Named columns are
+            matched by name. Either every part has ``batch``, ``coords`` or ``graph``, or none has.
+
+        Returns
+        -------
+        Views
+            The samples of each part in turn. They keep their ids if every part has ids, other than
+            row numbers that would repeat. The data is copied into memory, unless the parts are
+            slices of the same ``Views``.
+        """
+        parts = list(parts)
+        if not parts or not all(isinstance(part, Views) for part in parts):
+            raise ValueError(
+                f"Views.concat takes a list of Views; got {[type(p).__name__ for p in parts]}."
+            )
+        return _holding(cls, concatenation.concatenate([unwrap(part) for part in parts]))
+
+    def with_mask(self, mask: ArrayLike) -> Self:
+        """Return a copy in which a sample lacks a view wherever ``mask`` is False.
+
+        Parameters
+        ----------
+        mask : array-like of shape (n_samples, n_views)
+            True where a sample keeps the view. A view that is missing already stays missing.
+
+        Returns
+        -------
+        Views
+            The same samples, which share their data with this object.
+        """
+        return _holding(type(self), assembly.with_mask(self._samples, mask))
+
     @property
     def names(self) -> list[str]:
         """The views' names, in order."""
@@ -165,8 +204,13 @@ class Views:
 
     @property
     def mask(self) -> np.ndarray:
-        """Booleans of shape (n_samples, n_views), False where a mask or join left a view out."""
-        return self._samples.mask
+        """Booleans of shape (n_samples, n_views), False where a mask or join left a view out.
+
+        The array is read-only. To leave out more, call :meth:`with_mask`.
+        """
+        mask = self._samples.mask
+        mask.flags.writeable = False
+        return mask
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -203,23 +247,38 @@ class Views:
         filled[present] = data
         return filled
 
+    def items(self) -> Iterator[tuple[str, Any]]:
+        """Load the views one at a time.
+
+        Yields
+        ------
+        name : str
+            The view's name.
+        data : array, sparse matrix or DataFrame
+            As :meth:`view` returns it.
+        """
+        for name in self.names:
+            yield name, self.view(name)
+
     def __len__(self) -> int:
         return len(self._samples)
 
-    def __getitem__(self, rows: Any) -> Self:
+    def __getitem__(self, rows: Any) -> Any:
+        if isinstance(rows, str):
+            return self.view(rows)
         if isinstance(rows, tuple) and len(rows) == 2 and rows[1] is Ellipsis:
             rows = rows[0]  # as scikit-learn's splitters write it
         if not isinstance(rows, slice) and (isinstance(rows, tuple) or np.ndim(rows) != 1):
             raise TypeError(
-                f"Views is indexed by a slice, list or mask of samples, not by {rows!r}. Use "
-                ".view(name_or_position) for one view, or views[[i]] for one sample."
+                "Views is indexed by the name of a view, or by a slice, list or mask of samples, "
+                f"not by {rows!r}. Use .view(position) for one view, or views[[i]] for one sample."
             )
         chosen = copy(self)
         chosen._samples = self._samples[rows]  # noqa: SLF001
         return chosen
 
     def __iter__(self) -> NoReturn:
-        raise TypeError("Views is not iterable. Use [views.view(name) for name in views.names].")
+        raise TypeError("Views is not iterable. Loop over views.items(), or use .view(name).")
 
     def __array__(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise TypeError(

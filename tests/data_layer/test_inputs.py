@@ -272,7 +272,6 @@ def test_views_is_indexed_by_sample(data):
     assert len(views[data[1] == 0]) == 50
     for misuse in (
         lambda: views[0],
-        lambda: views["view0"],
         lambda: list(views),
         lambda: np.array(views),
     ):
