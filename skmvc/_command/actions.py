@@ -9,10 +9,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from .. import inspection
 from .._io import load, replacing, save
-from .._runtime import KeptWarning, import_extra
+from .._runtime import KeptWarning, command_text, import_extra
 from .._sdmvc.estimator import SDMVCClustering, get_model, set_model
 from .advice import for_command
 from .dialect import Dialect
@@ -117,7 +118,7 @@ def _warnings() -> Iterator[Callable[[], list[str]]]:
     with warnings.catch_warnings(record=True, action="always") as caught:
         yield lambda: list(
             dict.fromkeys(
-                for_command(str(warning.message))
+                for_command(command_text(cast(Warning, warning.message)))
                 for warning in caught or ()
                 if issubclass(warning.category, UserWarning)
             )

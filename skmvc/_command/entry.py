@@ -26,10 +26,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _sentence(error: Exception) -> str:
+    from .._runtime import command_text
+
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     if isinstance(error, MemoryError):
         return "There is not enough memory. Leave out some rows or columns."
     if isinstance(error, ValueError | TypeError | OSError | ImportError):
-        return for_command(str(error))
+        return for_command(command_text(error))
     return f"Something unforeseen went wrong ({type(error).__name__}: {error}). Please report it."

@@ -4,12 +4,14 @@ from .devices import has_bfloat16, inference_device, isolated, resolve_device
 from .extras import import_extra
 from .generators import borrowed_global_generator, independent, make_generator, seeded
 from .parallel import at_once, in_jobs, in_threads, one_thread
-from .warning import KeptWarning, keeping_warnings, warn
+from .warning import KeptWarning, Message, command_text, keeping_warnings, warn
 
 __all__ = [
     "KeptWarning",
+    "Message",
     "at_once",
     "borrowed_global_generator",
+    "command_text",
     "has_bfloat16",
     "import_extra",
     "in_jobs",
