@@ -1,7 +1,4 @@
-"""Scores for a clustering, with known classes or without.
-
-Judging labels from anywhere on views that are prepared afresh, with no fitted model.
-"""
+"""Scores for a clustering, with known classes or without."""
 
 from typing import Any
 
@@ -25,14 +22,48 @@ __all__ = [
     "accuracy_scorer",
     "ari_scorer",
     "clustering_accuracy",
+    "clustering_scores",
     "modularity_scorer",
     "nmi_scorer",
     "purity_score",
 ]
 
 
+def clustering_scores(labels_true: ArrayLike, labels_pred: ArrayLike) -> dict[str, float]:
+    """Compute the four scores that papers on clustering report.
+
+    Parameters
+    ----------
+    labels_true : array-like of shape (n_samples,)
+        The classes, as numbers or text.
+    labels_pred : array-like of shape (n_samples,)
+        The clusters. The label -1 counts as one more cluster.
+
+    Returns
+    -------
+    dict of float
+        ``"accuracy"`` is :func:`clustering_accuracy`, ``"nmi"`` is the normalised mutual
+        information (divided by the arithmetic mean of the two entropies), ``"ari"`` is the adjusted
+        Rand index, and ``"purity"`` is :func:`purity_score`. A perfect clustering scores 1 in each.
+
+    Examples
+    --------
+    >>> from skmvc.metrics import clustering_scores
+    >>> scores = clustering_scores(["cat", "cat", "dog", "dog"], [0, 1, 2, 2])
+    >>> {name: round(score, 2) for name, score in scores.items()}
+    {'accuracy': 0.75, 'nmi': 0.8, 'ari': 0.57, 'purity': 1.0}
+    """
+    classes, clusters = column_or_1d(labels_true), column_or_1d(labels_pred)
+    return {
+        "accuracy": clustering_accuracy(classes, clusters),
+        "nmi": float(normalized_mutual_info_score(classes, clusters)),
+        "ari": float(adjusted_rand_score(classes, clusters)),
+        "purity": purity_score(classes, clusters),
+    }
+
+
 def clustering_accuracy(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
-    """Share of samples that are right under the best one-to-one matching of clusters to classes.
+    """Compute the accuracy under the best one-to-one matching of clusters to classes.
 
     Parameters
     ----------
@@ -57,7 +88,7 @@ def clustering_accuracy(labels_true: ArrayLike, labels_pred: ArrayLike) -> float
 
 
 def purity_score(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
-    """Share of samples that are of their cluster's commonest class.
+    """Compute the share of samples that belong to their cluster's commonest class.
 
     Several clusters may stand for one class, so purity never falls when a cluster is split.
 
@@ -84,6 +115,7 @@ def purity_score(labels_true: ArrayLike, labels_pred: ArrayLike) -> float:
 
 
 def _contingency(labels_true: ArrayLike, labels_pred: ArrayLike) -> np.ndarray:
+    """Count the samples of each class in each cluster, with shape (n_classes, n_clusters)."""
     classes, clusters = column_or_1d(labels_true), column_or_1d(labels_pred)
     check_consistent_length(classes, clusters)
     if not len(classes):
@@ -113,7 +145,8 @@ def modularity_scorer(estimator: Any, X: Any, y: Any = None) -> float:
     float
         Below 1; higher is better, and one cluster scores 0.
     """
-    return modularity_as_given(X, np.unique(estimator.predict(X), return_inverse=True)[1])
+    _, labels = np.unique(estimator.predict(X), return_inverse=True)
+    return _modularity_in_raw_views(X, labels)
 
 
 accuracy_scorer = make_scorer(clustering_accuracy)
@@ -121,8 +154,11 @@ nmi_scorer = make_scorer(normalized_mutual_info_score)
 ari_scorer = make_scorer(adjusted_rand_score)
 
 
-def modularity_as_given(X: Any, labels: np.ndarray) -> float:
-    """The graphs are the same for any ``labels``, so that the candidates of a search compare."""
+def _modularity_in_raw_views(X: Any, labels: np.ndarray) -> float:
+    """Prepare ``X`` as a default fit does, and compute the modularity of ``labels`` in its graphs.
+
+    The graphs do not depend on ``labels``, so the candidates of a search can be compared.
+    """
     samples = read_for_fit(Views([X]) if as_samples(X) is None else X, None).samples
     rng, cpu = np.random.default_rng(0), torch.device("cpu")
     samples, labels = samples.without_blanks(), labels[~samples.blank]

@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from toy import blobs, quick, with_gaps
 
 from skmvc import PerView, Views
-from skmvc.metrics import modularity_scorer, purity_score
+from skmvc.metrics import clustering_scores, modularity_scorer, purity_score
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -43,3 +43,12 @@ def test_purity_lets_several_clusters_stand_for_one_class():
     classes, clusters = list("aaaabb"), [0, 0, 1, 1, 1, 2]
     assert purity_score(classes, clusters) == pytest.approx(5 / 6)
     assert purity_score(clusters, classes) == pytest.approx(3 / 6)
+
+
+def test_the_four_scores_of_a_split_class():
+    scores = clustering_scores(list("aaaabb"), [0, 0, 1, 1, 2, 2])
+    entropy = np.log(3) - 2 / 3 * np.log(2)  # of the classes, and so the mutual information
+    nmi = 2 * entropy / (entropy + np.log(3))
+    assert scores == pytest.approx({"accuracy": 4 / 6, "nmi": nmi, "ari": 4 / 9, "purity": 1})
+    with pytest.raises(ValueError, match="no labels"):
+        clustering_scores([], [])
