@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from .._markers import clear_traits, compare_clusters
 from .._sdmvc.estimator import SDMVCClustering, get_model
 from ..inspection import representatives
-from ..inspection._page import automatic_names, telling_traits
+from ..inspection._markers import compare_clusters
+from ..inspection._traits import automatic_names, clear_traits, telling_traits
 from ..preprocessing._pretrained.choice import would_gain
 from .pairing import Paired
 

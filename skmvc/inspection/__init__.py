@@ -1,10 +1,10 @@
 """What each cluster is, and whether it is real."""
 
-from .description import describe_clusters
-from .reporting import report
-from .significance import Significance, cluster_significance
-from .stability import Stability, cluster_stability
-from .typicality import representatives
+from ._markers import describe_clusters
+from ._report.page import report
+from ._representatives import representatives
+from ._significance import Significance, cluster_significance
+from ._stability import Stability, cluster_stability
 
 __all__ = [
     "Significance",

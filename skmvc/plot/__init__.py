@@ -3,18 +3,14 @@
 Make each with ``from_estimator``. It keeps its data, so ``plot`` can draw it again on other axes.
 """
 
-from .._adapters import import_extra as _import_extra
+from .._runtime import import_extra as _import_extra
 
 _import_extra("matplotlib", "plot", "skmvc.plot")
 
-from ._agreement import AgreementDisplay  # noqa: E402
-from ._composition import CompositionDisplay  # noqa: E402
+from ._clusters import CompositionDisplay, MarkerDisplay, TreeDisplay  # noqa: E402
 from ._embedding import EmbeddingDisplay  # noqa: E402
-from ._importance import ImportanceDisplay  # noqa: E402
-from ._markers import MarkerDisplay  # noqa: E402
-from ._score import ScoreDisplay  # noqa: E402
-from ._training import TrainingDisplay  # noqa: E402
-from ._tree import TreeDisplay  # noqa: E402
+from ._fits import ScoreDisplay, TrainingDisplay  # noqa: E402
+from ._views import AgreementDisplay, ImportanceDisplay  # noqa: E402
 
 __all__ = [
     "AgreementDisplay",

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.dates import date2num, num2date
 from scipy import sparse
 
-from .._adapters import given_views
 from .._data import Samples, align_labels
+from ..inspection._fitted import given_views
 
 MISSING = "(missing)"
 

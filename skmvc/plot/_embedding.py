@@ -12,11 +12,11 @@ from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 
-from .._adapters import medoids, read_samples, ready_for
 from .._data import Samples, sample_rows, sections
-from ._canvas import MAX_DISTINCT_COLORS, grid, palette
+from ..inspection._drawing import medoids
+from ..inspection._fitted import read_samples, ready_for
+from ._canvas import LITERAL, MAX_DISTINCT_COLORS, grid, label_width, palette, shorten, titles
 from ._columns import MISSING, Column, read_column
-from ._names import LITERAL, label_width, shorten, titles
 
 _PANEL = 3.4  # inches
 _POINTS, _POINTS_ON_MAPS = 1000, 50_000

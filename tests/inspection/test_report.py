@@ -15,10 +15,12 @@ from PIL import Image
 from toy import counts, frames, quick
 
 from skmvc import Views, load, save
-from skmvc._markers import Trait
 from skmvc._runtime import KeptWarning
 from skmvc.inspection import Significance, Stability, report
-from skmvc.inspection._page import download, gather, render, verdict, wording
+from skmvc.inspection._report import download, verdict, wording
+from skmvc.inspection._report.content import gather
+from skmvc.inspection._report.page import render
+from skmvc.inspection._traits import Trait
 
 SCRIPT = "</script><script>x</script>"
 

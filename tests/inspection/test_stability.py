@@ -14,8 +14,7 @@ from toy import blobs, frames, quick
 
 from skmvc import PerView, Views
 from skmvc.inspection import cluster_stability
-from skmvc.inspection._boundaries import boundary_stability
-from skmvc.inspection.stability import _half, _jaccard
+from skmvc.inspection._stability import _half, _jaccard, boundary_stability
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

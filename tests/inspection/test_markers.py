@@ -14,8 +14,8 @@ from toy import counts, frames, images, quick
 
 from skmvc import PerView
 from skmvc._data import storage
-from skmvc._markers.moments import Moments
 from skmvc.inspection import describe_clusters
+from skmvc.inspection._moments import Moments
 
 
 def cohens_d(x, inside):

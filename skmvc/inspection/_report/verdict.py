@@ -7,8 +7,8 @@ import numpy as np
 
 from ..._runtime import KeptWarning
 from ...cluster._valleys import LEVEL
-from ..significance import Significance
-from ..stability import Stability
+from .._significance import Significance
+from .._stability import Stability
 from .wording import count, listed, percent, pvalue
 
 STABLE, DISSOLVED = 0.9, 0.6  # mean Jaccard indices

@@ -23,3 +23,12 @@ def medoids(points: np.ndarray, labels: np.ndarray, n_clusters: int) -> np.ndarr
         own = points[labels == cluster]
         found[cluster] = own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()]
     return found
+
+
+NAME_LENGTH = 60  # characters
+
+
+def clipped(text: object, length: int = NAME_LENGTH) -> str:
+    """On one line, and cut to ``length`` characters."""
+    line = " ".join(str(text).split())
+    return line if len(line) <= length else line[: length - 1].rstrip() + "…"

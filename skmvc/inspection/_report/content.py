@@ -7,20 +7,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._adapters import fitted_step, linkage_above, medoids, read_samples, ready_for
 from ..._data import PHOTO, Samples, sample_rows
-from ..._markers import Markers, Trait, clear_traits, read_sources
 from ..._runtime import keeping_warnings
 from ..._sdmvc.estimator import SDMVCClustering
 from ..._sdmvc.model.model import Model
 from ...preprocessing._pretrained.choice import would_gain
-from ..significance import Significance
-from ..stability import Stability
-from ..typicality import typical_rows
+from .._drawing import linkage_above, medoids
+from .._features import read_sources
+from .._fitted import fitted_step, read_samples, ready_for
+from .._markers import Markers
+from .._representatives import typical_rows
+from .._significance import Significance
+from .._stability import Stability
+from .._traits import Trait, automatic_names, clear_traits, telling_traits
 from .download import Ids, find_ids
 from .drawings import Batches, color, map_points, read_batches, tree_branches
 from .examples import Examples, picture_views, quotes, show_rows
-from .naming import automatic_names, telling_traits
 from .verdict import Evidence, Verdict, judge
 from .wording import clipped
 

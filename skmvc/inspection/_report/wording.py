@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._markers import Trait
-
-NAME_LENGTH = 60  # characters
+from .._drawing import NAME_LENGTH, clipped
+from .._traits import Trait
 
 _DIGITS = 3  # significant ones, unless the two sides then look the same
 _MAX_DIGITS = 12
@@ -66,12 +65,6 @@ def listed(items: Sequence[str], most: int = 8) -> str:
     """As in "a, b and c"."""
     items = [*items[:most], f"{len(items) - most} more"] if len(items) > most else items
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
-def clipped(text: object, length: int = NAME_LENGTH) -> str:
-    """On one line, and cut to ``length`` characters."""
-    line = " ".join(str(text).split())
-    return line if len(line) <= length else line[: length - 1].rstrip() + "…"
 
 
 def _numbers(*means: float) -> list[str]:

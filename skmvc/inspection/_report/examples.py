@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from ..._data import PHOTO, Samples, View, is_picture, open_photo
-from ..._markers import Source, Trait
+from .._features import Source
+from .._traits import Trait
 from .wording import cell, clipped
 
 _COLUMNS = 5  # of a table; one with no more than ``_WHOLE`` is shown whole

@@ -14,7 +14,7 @@ from toy import frames, quick
 
 from skmvc import PerView, Views, plot
 from skmvc.inspection import describe_clusters
-from skmvc.plot._names import shorten, titles
+from skmvc.plot._canvas import shorten, titles
 
 NAME = r"cost $\nonsense$"
 

@@ -9,10 +9,10 @@ import torch
 from scipy import sparse
 from sklearn.metrics import euclidean_distances
 
-from .._adapters import read_samples, ready_for
 from .._data import Samples, View, sample_rows
 from .._numerics.kmeans import group_means
 from .._sdmvc.model.model import Model
+from ._fitted import read_samples, ready_for
 
 _ROWS_FOR_MEANS = 20_000
 _ROWS_AT_ONCE = 50_000

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._adapters import given_views
 from ..._data import PHOTO, Samples, align_labels
-from ..._markers import Source
+from .._features import Source
+from .._fitted import given_views
 
 _END = "\x1f"  # ASCII's unit separator
 _MAX_BYTES = 2**28  # of ids padded to the longest, which the browser must hold

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from .._adapters import fitted_step, last_input
 from .._data import Samples
 from .._runtime import inference_device, seeded
 from .._sdmvc.estimator import read_input
@@ -14,6 +13,7 @@ from ..cluster._landmarks import choose_landmarks
 from ..cluster._valleys import find_valleys
 from ..preprocessing._dithering import blur, is_coarse
 from ..preprocessing._spatial.neighbor_means import independent_rows
+from ._fitted import fitted_step, last_input
 
 _ROWS = 5000  # enough that a cluster of 1% can be tested by itself
 _LEVELS_BELOW = 3  # the fitted one, to show whether n_clusters was too small
