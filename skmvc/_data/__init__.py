@@ -1,27 +1,34 @@
 """What the user passed, as checked samples: containers, ids, columns and missing views."""
 
-from .batches import named_batches, sections
-from .blanks import NO_LABEL, blank_warnings, with_blanks
-from .cells import is_number, parse_days, spell
-from .column_types import is_id_name, is_local_date, is_numbers_in_disguise, is_placeholder
-from .columns import accepts_sparse
+from .assembly import modality_columns
+from .cells import is_number, parse_days, spell, split_words
+from .columns import is_id_name, is_local_date, is_numbers_in_disguise, is_placeholder
 from .containers import is_anndata
 from .known import Known
-from .labels import align_labels
-from .layouts import Layout, match_columns, match_views
-from .magnitudes import Magnitudes, affordable_rows, number_columns, read_numbers
-from .modalities import modality_columns
+from .labels import align_labels, named_batches, sections
+from .notation import Quantity, read_quantity
 from .photos import PHOTO, is_photo_name, is_picture, open_photo, photo_digest
-from .quantities import Quantity, read_quantity
-from .reading import ColumnGroups, FitInput, as_samples, read_as_fitted, read_for_fit, take_samples
-from .roles import ColumnRoles
-from .samples import Samples, default_names
-from .sampling import sample_rows
-from .spellings import with_known_spellings
-from .storage import View, stack_rows
-from .values import check_trainable, has_values
+from .reading import (
+    ColumnGroups,
+    FitInput,
+    accepts_sparse,
+    as_samples,
+    read_as_fitted,
+    read_for_fit,
+    take_samples,
+)
+from .samples import NO_LABEL, Samples, blank_warnings, default_names, sample_rows, with_blanks
+from .storage import Magnitudes, View, affordable_rows, number_columns, read_numbers, stack_rows
+from .tables import has_values
+from .validation import (
+    ColumnRoles,
+    Layout,
+    check_trainable,
+    match_columns,
+    match_views,
+    with_known_spellings,
+)
 from .views import Views, unwrap, wrap
-from .words import split_words
 
 __all__ = [
     "NO_LABEL",

@@ -2,120 +2,37 @@
 
 import datetime as dt
 import re
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
-from decimal import Decimal
-from functools import cached_property
-from numbers import Integral, Real
+import unicodedata
+from numbers import Integral
 from typing import Any
 
 import numpy as np
-
-from . import frames
-from .quantities import read_money
+import regex
 
 WORDS = ("category", "text")  # the types whose cells are strings; the others' are floats
-
-_NUMBERS = (Real, Decimal, np.bool_)
-_TIMES = (dt.date, dt.time, dt.timedelta, np.datetime64, np.timedelta64)
 _SPELT_GAPS = frozenset(["", "nan", "NaN", "NaT", "<NA>"])  # what astype(str) makes of a gap
-_TRUTHS = {"true": "True", "false": "False"}
+TRUTHS = {"true": "True", "false": "False"}
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)", re.IGNORECASE)
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 _ISO_DATE = re.compile(r"(\d{4})[-/](\d\d?)(?:[-/](\d\d?)([T ].+)?)?")
 _CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
-_MAX_SLIPS = 0.01  # more unreadable dates than this are in a second format
 _DAY = dt.timedelta(days=1)
+
+# Scripts that put no spaces between words: those of China and Japan, whose words mostly have two
+# characters, and alphabets such as Thai, whose words have about three graphemes.
+IDEOGRAPH = r"[\w&&[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}]]"
+UNSPACED_LETTER = r"[\w&&\p{Line_Break=Complex_Context}]"
+
+_RUN = regex.compile(
+    rf"(?V1)({IDEOGRAPH}+)|({UNSPACED_LETTER}+)|([\w--{IDEOGRAPH}--{UNSPACED_LETTER}]{{2,}})"
+)
+_ASCII_WORD = regex.compile(r"\w\w+", regex.ASCII)  # the same rule, and several times as quick
+_GRAPHEME = regex.compile(r"\X")
 
 
 class UnreadableCell(ValueError):
     """A cell that is not of the type asked for. It is the one argument."""
-
-
-@dataclass(frozen=True, eq=False)
-class Column:
-    view: str
-    name: str | int
-    values: np.ndarray
-    is_categorical: bool = False  # by its dtype, whatever its values are
-
-    def __str__(self) -> str:
-        return f"Column {self.name!r} of view {self.view!r}"
-
-    @cached_property
-    def holds(self) -> str:
-        """What the cells are as stored: "nothing", "booleans", "numbers", "times" or "strings"."""
-        kind = self.values.dtype.kind
-        if kind in "biufmM":
-            if np.isnan(self.values).all():
-                return "nothing"
-            return "booleans" if kind == "b" else "times" if kind in "mM" else "numbers"
-        classes = {type(cell) for cell in self.values.tolist() if not is_gap(cell)}
-        for cls in classes:
-            if is_pil_image(cls):
-                raise TypeError(f"{self} holds photos. Pass it as a view of its own.")
-            # Any other single value, such as an interval or a UUID, is read as it is spelt.
-            if issubclass(cls, Collection | complex) and not issubclass(cls, str | bytes):
-                raise TypeError(
-                    f"{self} holds values of type {cls.__name__}, but each cell of the argument "
-                    "must be a string, a real number or a date. Pass vectors as a view of their "
-                    "own, with np.stack(column), and join lists of words into one string."
-                )
-        families = {"booleans": (bool, np.bool_), "times": _TIMES, "numbers": _NUMBERS}
-        fitting = (k for k, v in families.items() if all(issubclass(c, v) for c in classes))
-        return next(fitting, "strings") if classes else "nothing"
-
-    @cached_property
-    def strings(self) -> np.ndarray:
-        """Objects: a string for each cell, or None."""
-        return self._convert(spell, object)
-
-    def numbers(self) -> np.ndarray:
-        if self.values.dtype.kind in "biuf":
-            return self.values.astype(np.float64)
-        return self._convert(_number, np.float64)
-
-    def days(self) -> np.ndarray:
-        """Dates as days since 1970 in UTC, and durations and times of day as days."""
-        kind = self.values.dtype.kind
-        if kind in "mM":
-            exact = self.values.astype(f"{kind}8[us]")
-            return (exact - np.zeros((), exact.dtype)) / np.timedelta64(1, "D")
-        return self._convert(_days, np.float64)
-
-    @cached_property
-    def mistyped_dates(self) -> np.ndarray:
-        """Which cells are not dates, if they are so few that they must be slips of the keyboard."""
-        texts = [text for text in dict.fromkeys(self.strings) if text is not None]
-        unreadable = {text for text in texts if parse_days(text) is None}
-        slips = np.array([text in unreadable for text in self.strings], dtype=bool)
-        return slips & (slips.sum() <= _MAX_SLIPS * np.count_nonzero(self.strings))
-
-    def _convert(self, convert: Callable[[Any], Any], dtype: type) -> np.ndarray:
-        gap = None if dtype is object else np.nan
-        if self.holds == "nothing":
-            return np.full(len(self.values), gap, dtype)
-        # NumPy's own scalars, since tolist would make integers of times and lengthen float32.
-        cells = list(self.values)
-        known = {cell: gap if is_gap(cell) else convert(cell) for cell in dict.fromkeys(cells)}
-        return np.array([known[cell] for cell in cells], dtype)
-
-
-def iter_columns(view: str, table: Any, names: tuple[str, ...] | None) -> Iterator[Column]:
-    """The columns of a frame, a series, or an array of one or two dimensions."""
-    if frames.is_frame(table):
-        for i, series in enumerate(frames.iter_series(table)):
-            values = frames.series_values(series)
-            if values.ndim > 1:
-                raise TypeError(
-                    f"Column {names[i] if names else i!r} of view {view!r} holds several values in "
-                    "each cell. Pass vectors as a view of their own, with column.to_numpy()."
-                )
-            yield Column(view, names[i] if names else i, values, frames.is_categorical(series))
-        return
-    for i, values in enumerate(table.T if table.ndim > 1 else [table]):
-        yield Column(view, names[i] if names else i, values)
 
 
 def is_pil_image(cell: Any) -> bool:
@@ -144,7 +61,7 @@ def spell(cell: Any) -> str:
     if isinstance(cell, Integral):
         return text
     whole = _WHOLE.fullmatch(text)
-    return whole[1] if whole else _TRUTHS.get(text.lower(), text)
+    return whole[1] if whole else TRUTHS.get(text.lower(), text)
 
 
 def is_number(text: str) -> bool:
@@ -161,25 +78,12 @@ def parse_days(text: str) -> float | None:
     year, month, day, time = date.groups("")
     try:
         written = f"{year}-{month:0>2}-{day or 1:0>2}{time.removesuffix(' UTC')}"
-        return _days(dt.datetime.fromisoformat(written))
+        return cell_days(dt.datetime.fromisoformat(written))
     except ValueError:
         return None
 
 
-def _number(cell: Any) -> float:
-    if isinstance(cell, _NUMBERS) and not isinstance(cell, _TIMES):
-        return float(cell)
-    text = spell(cell)
-    if text in _TRUTHS.values():
-        return float(text == "True")
-    if is_number(text):
-        return float(text)
-    if amount := read_money(text):
-        return amount.value
-    raise UnreadableCell(text)
-
-
-def _days(cell: Any) -> float:
+def cell_days(cell: Any) -> float:
     if isinstance(cell, np.datetime64 | np.timedelta64):
         cell = cell.astype(f"{cell.dtype.kind}8[us]").item()
     if isinstance(cell, dt.datetime):
@@ -188,3 +92,21 @@ def _days(cell: Any) -> float:
     if days is None:
         raise UnreadableCell(spell(cell))
     return days
+
+
+def split_words(text: str) -> list[str]:
+    """The words of two or more characters, in lower case and with their vowel signs.
+
+    Where a script has no spaces, overlapping n-grams stand in for words, as in search engines.
+    """
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower())
+    words: list[str] = []
+    for ideographs, letters, word in _RUN.findall(unicodedata.normalize("NFKC", text).lower()):
+        words += [word] if word else _ngrams(ideographs, 2) if ideographs else _ngrams(letters, 3)
+    return words
+
+
+def _ngrams(run: str, n: int) -> list[str]:
+    graphemes = _GRAPHEME.findall(run)
+    return ["".join(graphemes[i : i + n]) for i in range(max(len(graphemes) - n, 0) + 1)]

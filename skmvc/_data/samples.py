@@ -5,9 +5,28 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
-from .adjacency import Adjacency
 from .storage import View
+
+NO_LABEL = -1
+
+_RESERVED_PART = 2  # one row in this many may be reserved for rare groups; the rest stay uniform
+
+
+@dataclass(frozen=True, eq=False)
+class Adjacency:
+    """``nodes[i]`` is sample ``i``'s row and column of ``matrix``. Indexing copies no links."""
+
+    matrix: sparse.csr_array
+    nodes: np.ndarray
+
+    def __getitem__(self, rows: Any) -> Self:
+        return replace(self, nodes=self.nodes[rows])
+
+    def read(self) -> sparse.csr_array:
+        """A copy of the subgraph."""
+        return self.matrix[self.nodes][:, self.nodes]
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,3 +93,39 @@ def default_names(n_views: int) -> list[str]:
 
 def absent_view(name: str, n_samples: int) -> View:
     return View(name, np.empty((0, 0)), np.full(n_samples, -1))
+
+
+def with_blanks(values: np.ndarray, blank: np.ndarray) -> np.ndarray:
+    """Labels of the other samples, with a row of -1 put in for each one that is ``blank``."""
+    if not blank.any():
+        return values
+    labels = np.full((len(blank), *values.shape[1:]), NO_LABEL, values.dtype)
+    labels[~blank] = values
+    return labels
+
+
+def blank_warnings(samples: Samples) -> list[str]:
+    rows = np.flatnonzero(samples.blank)
+    warning = (
+        f"{len(rows)} sample(s) have no view, being blank or masked in each of {samples.names}: "
+        f"{samples.describe(rows)}. They get the label -1."
+    )
+    return [warning] if len(rows) else []
+
+
+def sample_rows(
+    present: np.ndarray, size: int, rng: np.random.Generator, labels: np.ndarray | None = None
+) -> np.ndarray:
+    """A sorted random sample of rows, with a quota for each view and label, however rare."""
+    if len(present) <= size:
+        return np.arange(len(present))
+    order = rng.permutation(len(present))
+    present = present[order]
+    groups = [*present.T, *(present & (present.sum(axis=1) > 1)[:, None]).T]
+    if labels is not None:
+        labels = labels[order]
+        groups += [labels == label for label in range(labels.max() + 1)]
+    reserved = np.zeros(len(order), dtype=bool)
+    for group in groups:
+        reserved[np.flatnonzero(group)[: max(1, size // (_RESERVED_PART * len(groups)))]] = True
+    return np.sort(order[np.argsort(~reserved, kind="stable")[: max(size, reserved.sum())]])

@@ -3,19 +3,31 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from . import frames
 from .cells import WORDS
-from .containers import LazySparse, as_container, is_anndata, main_matrix
-from .frames import is_frame, is_pandas
+from .containers import (
+    LazySparse,
+    add_null_columns,
+    as_container,
+    column_labels,
+    frame_shape,
+    is_anndata,
+    is_frame,
+    is_pandas,
+    main_matrix,
+    take_columns,
+    take_rows,
+)
 
 _BLOCK_CELLS = 2**21  # 16 MB in float64: little memory, yet enough to outweigh a read's overhead
 _MIN_BLOCK_ROWS = 64  # or a very wide view would be read a row at a time
 _MIN_SPARSE_ROW_CELLS = 128  # however empty a row is, its projection will be about this wide
+
+_MAX_CELLS = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +66,7 @@ class View:
             columns = tuple(map(str, data.var_names))
             return replace(cls.wrap(name, matrix), columns=columns, index=data.obs_names)
         data = as_container(name, data)
-        labels = frames.column_labels(data)
+        labels = column_labels(data)
         return cls(
             name,
             data,
@@ -108,7 +120,7 @@ class View:
         """Pick columns."""
         columns = self.columns and tuple(self.columns[i] for i in positions)
         if is_frame(self.data):
-            return replace(self, data=frames.take_columns(self.data, positions), columns=columns)
+            return replace(self, data=take_columns(self.data, positions), columns=columns)
         types = self.types and tuple(self.types[i] for i in positions)
         subset = positions if self.subset is None else self.subset[positions]
         return replace(self, subset=subset, columns=columns, types=types)
@@ -116,7 +128,7 @@ class View:
     def widen(self, columns: tuple[str, ...], types: tuple[str, ...] | None = None) -> Self:
         """The view with these columns, which include its own. The others hold only gaps."""
         if is_frame(self.data):
-            return replace(self, data=frames.add_null_columns(self.data, columns), columns=columns)
+            return replace(self, data=add_null_columns(self.data, columns), columns=columns)
         own = np.arange(self.width) if self.subset is None else self.subset
         position = dict(zip(self.columns or (), own, strict=True))
         subset = np.array([position.get(column, -1) for column in columns])
@@ -126,7 +138,7 @@ class View:
         """Load the samples that are present, as a frame, a sparse matrix or a NumPy array."""
         rows = self.rows[self.present]
         if is_frame(self.data):
-            return frames.take_rows(self.data, rows)
+            return take_rows(self.data, rows)
         if _is_run(rows):
             block = self.data[int(rows[0]) : int(rows[-1]) + 1]
         elif isinstance(self.data, np.ndarray) or sparse.issparse(self.data):
@@ -160,7 +172,7 @@ def stack_rows(blocks: list[Any]) -> Any:
 
 
 def _shape(data: Any) -> tuple[int, ...]:
-    return tuple(map(int, frames.frame_shape(data) if is_frame(data) else data.shape))
+    return tuple(map(int, frame_shape(data) if is_frame(data) else data.shape))
 
 
 def _is_run(positions: np.ndarray) -> bool:
@@ -204,3 +216,53 @@ def _pick(block: Any, subset: np.ndarray, types: tuple[str, ...] | None) -> Any:
     if types:
         block[:, absent & np.isin(types, WORDS)] = None
     return block
+
+
+class Magnitudes(NamedTuple):
+    """An entry for each row."""
+
+    sizes: np.ndarray  # the mean absolute value of the cells that are not zero; 0 without any
+    n_values: np.ndarray  # the number of those cells
+    n_fractions: np.ndarray  # of those that are not whole numbers
+    n_negative: np.ndarray
+
+    @classmethod
+    def of(cls, x: np.ndarray) -> "Magnitudes":
+        """From a matrix with NaN in its gaps."""
+        x = np.where(np.isnan(x), 0, x)
+        n_values = np.count_nonzero(x, axis=1)
+        sizes = np.abs(x).sum(axis=1, dtype=np.float64) / np.maximum(n_values, 1)
+        return cls(sizes, n_values, np.count_nonzero(x != np.rint(x), 1), np.sum(x < 0, axis=1))
+
+
+def number_columns(view: View) -> np.ndarray:
+    """The positions of the columns that hold numbers. Dates are not among them."""
+    return np.flatnonzero(np.equal(view.types, "number")) if view.types else np.arange(view.width)
+
+
+def affordable_rows(view: View, least: int, most: int) -> int:
+    """How many rows to look at, so that a wide view costs little more than a narrow one."""
+    return int(np.clip(_MAX_CELLS // max(view.width, 1), least, most))
+
+
+def read_numbers(view: View, by_column: bool = True) -> np.ndarray:
+    """The numbers in the rows that are present, as a matrix of floats that must not be changed.
+
+    Unless it is wanted ``by_column``, a sparse row's stored values are moved to its start.
+    """
+    block = view.read()
+    if view.types:
+        return block[:, number_columns(view)].astype(np.float64)
+    if sparse.issparse(block):
+        block = block.toarray() if by_column else _packed(block)
+    block = block.reshape(len(block), -1)
+    return block if block.dtype in (np.float32, np.float64) else block.astype(np.float64)
+
+
+def _packed(block: Any) -> np.ndarray:
+    block = sparse.csr_array(block, copy=True)
+    block.sum_duplicates()
+    lengths = np.diff(block.indptr)
+    packed = np.zeros((len(lengths), max(lengths.max(), 1)), block.dtype)
+    packed[np.arange(packed.shape[1]) < lengths[:, None]] = block.data
+    return packed

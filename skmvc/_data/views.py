@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from . import annotated, assembly, concatenation
-from .frames import is_frame, is_pandas
+from . import assembly
+from .containers import is_frame, is_pandas
 from .samples import Samples
 
 _V = TypeVar("_V", bound="Views")
@@ -136,7 +136,7 @@ class Views:
         Views
             One sample for each row of ``mdata.obs``, so labels can be assigned to a column of it.
         """
-        return _holding(cls, annotated.from_mudata(mdata, views, batch, coords, graph))
+        return _holding(cls, assembly.from_mudata(mdata, views, batch, coords, graph))
 
     @classmethod
     def concat(cls, parts: Iterable["Views"]) -> Self:
@@ -160,7 +160,7 @@ class Views:
             raise ValueError(
                 f"Views.concat takes a list of Views; got {[type(p).__name__ for p in parts]}."
             )
-        return _holding(cls, concatenation.concatenate([unwrap(part) for part in parts]))
+        return _holding(cls, assembly.concatenate([unwrap(part) for part in parts]))
 
     def with_mask(self, mask: ArrayLike) -> Self:
         """Return a copy in which a sample lacks a view wherever ``mask`` is False.

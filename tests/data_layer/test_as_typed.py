@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from reads import only_view, predicted
 
 from skmvc import Views
-from skmvc._data.quantities import read_quantity
+from skmvc._data.notation import read_quantity
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

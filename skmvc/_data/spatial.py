@@ -8,12 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .adjacency import Adjacency
-from .frames import as_numbers, column_labels, is_pandas
-from .ids import id_texts
-from .labels import rows_by_id
-from .samples import Samples
-from .values import has_values
+from .containers import as_numbers, column_labels, is_pandas
+from .labels import id_texts, rows_by_id
+from .samples import Adjacency, Samples
+from .tables import has_values
 
 # Each table, and the samples' rows in it; None if it should be in their order.
 Parts = Sequence[tuple[Any, np.ndarray | None]]
