@@ -11,18 +11,29 @@ __all__ = [
     "Views",
     "__version__",
     "autoencoders",
+    "cluster",
     "datasets",
     "exceptions",
     "functional",
     "inspection",
     "load",
     "metrics",
+    "preprocessing",
     "save",
 ]
 
 # Names are imported on first use, so that the command's --help does not wait for torch.
 if TYPE_CHECKING:
-    from . import autoencoders, datasets, exceptions, functional, inspection, metrics
+    from . import (
+        autoencoders,
+        cluster,
+        datasets,
+        exceptions,
+        functional,
+        inspection,
+        metrics,
+        preprocessing,
+    )
     from . import plot as plot
     from ._data import Views
     from ._io import load, save
@@ -30,7 +41,7 @@ if TYPE_CHECKING:
     from .preprocessing._per_view import PerView
 else:
     _HOMES = {
-        "PerView": ".preprocessing._per_view",
+        "PerView": ".preprocessing",
         "SDMVCClustering": "._sdmvc.estimator",
         "Views": "._data",
         "load": "._io",

@@ -3,20 +3,16 @@
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_rand_score, make_scorer, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.utils import check_consistent_length, column_or_1d
 
-from ._data import Views, as_samples, read_for_fit, sample_rows
-from ._runtime import isolated
+from ._data import Samples, Views, as_samples, read_for_fit, sample_rows
 from .cluster._scores import SCORED_ROWS, modularity_score
-from .preprocessing._kinds.choice import choose_kinds, without_empty_counts
-from .preprocessing._pretrained.choice import choose_encoders
-from .preprocessing._pretrained.encoder import EncodingOptions, encode_views
-from .preprocessing._view_transform import N_COMPONENTS, fit_preprocessor
+from .preprocessing import ViewPreprocessor
+from .preprocessing._view_transform import N_COMPONENTS
 
 __all__ = [
     "accuracy_scorer",
@@ -160,19 +156,11 @@ def _modularity_in_raw_views(X: Any, labels: np.ndarray) -> float:
     The graphs do not depend on ``labels``, so the candidates of a search can be compared.
     """
     samples = read_for_fit(Views([X]) if as_samples(X) is None else X, None).samples
-    rng, cpu = np.random.default_rng(0), torch.device("cpu")
     samples, labels = samples.without_blanks(), labels[~samples.blank]
-    rows = sample_rows(samples.mask, SCORED_ROWS, rng)
+    rows = sample_rows(samples.mask, SCORED_ROWS, np.random.default_rng(0))
     samples = samples[rows]
-    samples = samples.with_views(view for view in samples.views if view.present.any())
-    scales: list[str | None] = ["auto"] * len(samples.views)
-    samples = encode_views(samples, choose_encoders(samples, False, scales), EncodingOptions(cpu))
-    kinds, _ = choose_kinds(samples, scales)
-    samples, _ = without_empty_counts(samples, kinds)
-    with isolated(cpu):
-        components = [
-            fit_preprocessor(view, None, kind, N_COMPONENTS, True, rng)[1]
-            for view, kind in zip(samples.views, kinds, strict=True)
-            if view.present.any()
-        ]
-        return modularity_score(components, labels[rows], samples.batch)
+    views = tuple(view for view in samples.views if view.present.any())
+    # Without their batches and links, which the pipeline that is being judged may or may not use.
+    preprocessor = ViewPreprocessor(projection_dim=N_COMPONENTS, random_state=0)
+    prepared = preprocessor._fit_training_set(Samples(views)).views  # noqa: SLF001
+    return modularity_score([view.components for view in prepared], labels[rows], samples.batch)

@@ -1,11 +1,11 @@
 """The start's inputs, made straight from arrays."""
 
 import numpy as np
-from toy import quick
 
-from skmvc._settings import Settings
-from skmvc.cluster._view_weights import NamedView, select_views
+from skmvc.cluster._estimator import read_view_weights
+from skmvc.cluster._view_weights import select_views
 from skmvc.preprocessing._components import Components
+from skmvc.preprocessing._prepared import PreparedView
 
 
 def components(x):
@@ -13,13 +13,12 @@ def components(x):
     return Components.of((u * s).astype(np.float32)).standardized()
 
 
-def selected(views, k=3, **params):
+def selected(views, k=3, view_weights="auto"):
     """The selection among views named a, b, c and so on."""
     names = list("abcdef"[: len(views)])
-    settings = Settings.resolve(quick(**params).get_params(), len(views[0]), names, "consensus")
     pairs = zip(names, views, strict=True)
-    named = [NamedView(name, x.shape[1], components(x), None) for name, x in pairs]
-    return select_views(named, k, settings, np.random.default_rng(0))
+    named = [PreparedView(name, components(x), components(x), x.shape[1]) for name, x in pairs]
+    return select_views(named, k, read_view_weights(view_weights, names), np.random.default_rng(0))
 
 
 def showing(trait, width=8, spread=0.4, seed=0):

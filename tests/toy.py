@@ -6,6 +6,8 @@ import pytest
 from torch import nn
 
 from skmvc import SDMVCClustering
+from skmvc._sdmvc.starts import NAMED_STARTS
+from skmvc._sdmvc.training.settings import Settings
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
@@ -46,6 +48,12 @@ def with_gaps(views, present):
 def quick(n_clusters=3, **params):
     short = {"update_interval": 20, "tol": 1, "kmeans_restarts": 2, "random_state": 0}
     return SDMVCClustering(n_clusters, **{"device": "cpu"} | short | params)
+
+
+def training_settings(estimator, n_rows, n_views=1, **options):
+    start = NAMED_STARTS[estimator.init](known=None)
+    params = start.resolve(estimator.get_params(), n_rows)
+    return Settings.resolve(params, n_rows, n_views, **options)
 
 
 def product_vote(q, prior):

@@ -4,7 +4,6 @@ from .assembly import modality_columns
 from .cells import is_number, parse_days, spell, split_words
 from .columns import is_id_name, is_local_date, is_numbers_in_disguise, is_placeholder
 from .containers import is_anndata
-from .known import Known
 from .labels import align_labels, named_batches, sections
 from .notation import Quantity, read_quantity
 from .photos import PHOTO, is_photo_name, is_picture, open_photo, photo_digest
@@ -36,7 +35,6 @@ __all__ = [
     "ColumnGroups",
     "ColumnRoles",
     "FitInput",
-    "Known",
     "Layout",
     "Magnitudes",
     "Quantity",

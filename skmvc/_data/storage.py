@@ -53,6 +53,7 @@ class View:
     index: Any = None  # the pandas index that the data came with
     means: "View | None" = None  # of each sample's neighbours, once a model has computed them
     source: "View | None" = None
+    prepared: Any = None  # what a ViewPreprocessor knows of the components that it put in ``data``
 
     @classmethod
     def wrap(cls, name: str, data: Any) -> Self:

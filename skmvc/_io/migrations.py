@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._params import per_view
+from .._parameters import per_view
 from .encoding import decode
 
 Tree = dict[str, Any]

@@ -12,7 +12,6 @@ import numpy as np
 import torch
 
 from .._data import ColumnRoles
-from .._params import check_params, checked_per_view, read_params
 from .._runtime import KeptWarning, isolated
 from .._sdmvc.estimator import SDMVCClustering, get_model, set_model
 from .._sdmvc.model.confidence import Confidence, Folds
@@ -20,6 +19,7 @@ from .._sdmvc.model.model import Model
 from .._sdmvc.model.overrides import Overrides
 from .._sdmvc.model.prototypes import Prototypes
 from .._sdmvc.model.shift import InputSummary
+from .._sdmvc.parameters import autoencoder_per_view, check_params, read_params
 from .._sdmvc.training.assignment import Vote
 from .._version import __version__
 from ..cluster._hierarchy import Leaves, Tree
@@ -69,6 +69,8 @@ def save(model: SDMVCClustering, path: str | os.PathLike[str] | BinaryIO) -> Non
         )
     fitted = get_model(model)
     params = read_params(model) | {"memory": None}  # a folder of this machine
+    if hasattr(params["init"], "fit_predict"):  # code, which only a new fit would need
+        params["init"] = "consensus"
     if fitted.groups is not None and _has_callable(params["views"]):
         params["views"] = {name: group.tolist() for name, group in fitted.groups.items()}
     tree = {
@@ -147,7 +149,7 @@ def _restore(tree: dict[str, Any], autoencoder: Any) -> SDMVCClustering:
     supplied = [None] * len(names)
     if autoencoder is not None:
         try:
-            supplied = checked_per_view("autoencoder", autoencoder, names)
+            supplied = autoencoder_per_view(autoencoder, names)
         except ValueError as error:
             raise Refusal(f"cannot be loaded: {error}") from None
         if any("custom" in view["factory"] for view in tree["views"]):
@@ -157,7 +159,7 @@ def _restore(tree: dict[str, Any], autoencoder: Any) -> SDMVCClustering:
     if tree["output"] not in (None, "default", "pandas", "polars"):
         raise ValueError(f"its output is of an unknown kind, {tree['output']!r}")
     model = SDMVCClustering(**params).set_output(transform=tree["output"])
-    check_params(model.get_params(deep=False))
+    check_params(model)
     vars(model).update({name: tree["attributes"][name] for name in _ATTRIBUTES})
     if not np.array_equal(np.hstack([view.centers for view in models]), model.cluster_centers_):
         raise ValueError("its views' centroids are not the model's")

@@ -10,7 +10,7 @@ import torch
 from .._data import PHOTO, Layout
 from .._sdmvc.model.view_model import ViewModel
 from .._sdmvc.training.networks import is_builtin
-from ..preprocessing._kinds.recognition import KINDS
+from ..preprocessing._kinds.choice import KINDS
 from ..preprocessing._pretrained.checkpoints import Checkpoint
 from ..preprocessing._pretrained.encoder import Encoder
 from ..preprocessing._projection import Scaler

@@ -2,8 +2,15 @@
 
 from .devices import has_bfloat16, inference_device, isolated, resolve_device
 from .extras import import_extra
-from .generators import borrowed_global_generator, independent, make_generator, seeded
+from .generators import (
+    borrowed_global_generator,
+    independent,
+    make_generator,
+    run_generators,
+    seeded,
+)
 from .parallel import at_once, in_jobs, in_threads, one_thread
+from .progress import counted, progress_bar, stage
 from .warning import KeptWarning, Message, command_text, keeping_warnings, warn
 
 __all__ = [
@@ -12,6 +19,7 @@ __all__ = [
     "at_once",
     "borrowed_global_generator",
     "command_text",
+    "counted",
     "has_bfloat16",
     "import_extra",
     "in_jobs",
@@ -22,7 +30,10 @@ __all__ = [
     "keeping_warnings",
     "make_generator",
     "one_thread",
+    "progress_bar",
     "resolve_device",
+    "run_generators",
     "seeded",
+    "stage",
     "warn",
 ]

@@ -18,6 +18,15 @@ def seeded(random_state: int | np.random.RandomState | None) -> np.random.Genera
     return np.random.default_rng(seed)
 
 
+def run_generators(
+    random_state: int | np.random.RandomState | None, n_runs: int
+) -> list[np.random.Generator]:
+    """Give a generator for each restart of a fit, independent of the one that ``seeded`` gives."""
+    source = np.random.RandomState() if random_state is None else check_random_state(random_state)
+    seeds = source.randint(2**31, size=n_runs, dtype=np.int64)
+    return [np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[1])) for seed in seeds]
+
+
 def independent(rng: np.random.Generator, count: int) -> list[np.random.Generator]:
     """Generators for jobs that run at once. Before NumPy 2, ``spawn`` is lost in a pickle."""
     return [*map(np.random.default_rng, rng.integers(2**63, size=count))]

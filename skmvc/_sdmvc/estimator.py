@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from functools import partial
 from importlib import import_module
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -18,37 +17,29 @@ from sklearn.base import (
     clone,
 )
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from .._data import (
     NO_LABEL,
-    Known,
     Samples,
     Views,
     accepts_sparse,
     blank_warnings,
-    check_trainable,
-    read_for_fit,
     unwrap,
     wrap,
 )
-from .._params import (
-    PAPER,
-    check_params,
-    check_sizes,
-    get_member_params,
-    read_params,
-    set_member_params,
-)
-from .._runtime import inference_device, isolated, keeping_warnings, warn
-from .._settings import Settings
+from .._inputs import input_attributes, read_fit_input, read_new_input, set_fitted
+from .._parameters import check_limits, get_entry_params, set_entry_params
+from .._runtime import Message, inference_device, isolated, keeping_warnings, warn
+from ..preprocessing._estimator import MAX_SAMPLES, prepare_new_samples
 from ..preprocessing._pretrained.encoder import EncodingOptions
-from ..preprocessing._spatial.neighbor_means import with_neighbors
-from .fit_warnings import uncorrected_batches
-from .fitting import fit_model
+from .fitting import Fit, fit_model
+from .known_labels import KnownLabels
 from .model.editing import label_samples, renumbering, with_overrides
 from .model.model import Model, Output, view_scores
+from .model.shift import checked_input
+from .parameters import LIMITS, PAPER, check_params, read_params
 
 
 class SDMVCClustering(
@@ -104,11 +95,13 @@ class SDMVCClustering(
         default; other views get none. See :doc:`/pretrained`.
     memory : str, path, joblib.Memory or None, default=None
         A folder in which each sample's encoding is kept between fits, as in a grid search.
-    init : "consensus", "k-means" or array-like of shape (n_samples,), default="consensus"
-        The first target. ``"consensus"`` is a vote among the best of several graph, k-means and
-        mixture clusterings of the inputs. ``"k-means"`` clusters the
-        pretrained embeddings, as in the paper. Or give every sample a label; if some are -1 or
-        missing, the rest act as ``known_labels`` do in :meth:`fit`.
+    init : "consensus", "k-means", clusterer or array-like, default="consensus"
+        Where the first labels come from. ``"consensus"`` is
+        :class:`~skmvc.cluster.ConsensusClustering` of the prepared views. ``"k-means"`` clusters
+        the pretrained embeddings, as in the paper. Any object with ``fit_predict`` is cloned, and
+        given the training samples' concatenated components; its label -1 means "not known", and a
+        search reaches its parameters, as in ``init__n_neighbors``. Or give every sample a label;
+        if some are -1 or missing, the rest act as ``known_labels`` do in :meth:`fit`.
     init_weight : float or "auto", default="auto"
         The weight of the first target as a prior: later targets are multiplied by it to this
         power. ``"auto"`` is ``250 / n_samples``, at most 0.25; it is 0 after the k-means start, and
@@ -203,9 +196,9 @@ class SDMVCClustering(
         For each view, how its neighbours are used: their ``source`` (``"coords"`` or ``"graph"``),
         their reach in ``hops``, and their ``weight`` from 0 to 1. None where they are not used.
     view_labels_ : ndarray of shape (n_samples, n_views)
-        Each view's own label for each sample; -1 where the view is missing. A network learns its
-        training samples by heart, so even a view of noise agrees with ``labels_`` here. To judge a
-        view, use ``view_importances_``, or :meth:`predict_views` on new samples.
+        Each view's own label for each sample; -1 where the view is missing or was left out. A
+        network learns its training samples by heart, so even a weak view agrees with ``labels_``
+        here. To judge a view, use ``view_importances_``, or :meth:`predict_views` on new samples.
     init_labels_ : ndarray of shape (n_samples,)
         The labels of the first target; -1 for samples that were not trained on.
     cluster_centers_ : ndarray of shape (n_clusters, n_views * embedding_dim)
@@ -287,7 +280,7 @@ class SDMVCClustering(
         batch_size: int = 128,
         learning_rate: float = 0.008,
         learning_rate_decay: float | str = "auto",
-        max_samples: int | None = 30_000,
+        max_samples: int | None = MAX_SAMPLES,
         n_init: int = 1,
         n_jobs: int | None = None,
         device: str | torch.device = "auto",
@@ -383,50 +376,30 @@ class SDMVCClustering(
         """
         if not (callback is None or callable(callback)):
             raise TypeError(f"callback must be a function of one argument; got {callback!r}.")
-        params = read_params(self)
-        check_params(params)
-        check_sizes(params)
-        with keeping_warnings() as of_reading:
-            given = read_for_fit(X, self.views, self.pretrained)
-        samples, n_clusters = (
-            given.samples,
-            None if self.n_clusters == "auto" else int(self.n_clusters),
-        )
-        known = Known.read(self.init, known_labels, samples, n_clusters)
-        check_trainable(samples, n_clusters or 1)
-        settings = Settings.resolve(params, int(np.sum(~samples.blank)), samples.names, known.start)
-        settings.check_n_clusters(n_clusters or len(known.classes))
-        # check_random_state(None) would draw on NumPy's global generator.
-        source = np.random.RandomState() if self.random_state is None else self.random_state
-        seeds = check_random_state(source).randint(2**31, size=self.n_init, dtype=np.int64)
-
-        with keeping_warnings() as of_fitting:
-            fit = fit_model(given, n_clusters, known, settings, seeds, self.n_jobs, callback)
-            model, run = fit.model, fit.run
-            _warn(fit.warnings)
-            _warn_of_convergence(run.is_unsettled, self.max_iter, fit.labels, model.n_clusters)
-        model = replace(model, warnings=of_reading + of_fitting)
+        check_params(self)
+        check_limits(self, LIMITS)
+        with keeping_warnings() as kept:
+            given = read_fit_input(self, X)
+            fit = fit_model(read_params(self), given, known_labels, callback)
+            _warn([*fit.warnings, *_convergence_warnings(fit, self.max_iter)])
+        model, history = replace(fit.model, warnings=kept), fit.run.history
         fitted = {
             "labels_": fit.labels,
             "n_clusters_": model.n_clusters,
             "n_clusters_scores_": fit.n_clusters_scores,
-            "cluster_names_": np.fromiter(known.names(model.n_clusters), dtype=object),
+            "cluster_names_": fit.cluster_names,
             "view_kinds_": [view.preprocessor.projector.kind.name for view in model.views],
             "view_labels_": fit.view_labels,
             "init_labels_": fit.first_labels,
             "cluster_centers_": model.centers,
-            "view_importances_": run.importances,
+            "view_importances_": fit.run.importances,
             "aligned_rate_": model.aligned_rate(fit.view_labels),
-            "n_iter_": sum(record["phase"] == "fine-tuning" for record in run.history),
-            "converged_": run.converged,
-            "history_": run.history,
-            "view_names_": samples.names,
-            "n_features_in_": given.n_features,
+            "n_iter_": sum(record["phase"] == "fine-tuning" for record in history),
+            "converged_": fit.run.converged,
+            "history_": history,
             "_model": model,
         }
-        if given.feature_names:
-            fitted["feature_names_in_"] = np.array(given.feature_names, dtype=object)
-        self.__dict__ = {k: v for k, v in vars(self).items() if k != "feature_names_in_"} | fitted
+        set_fitted(self, input_attributes(given) | fitted)
         return self
 
     @property
@@ -493,7 +466,7 @@ class SDMVCClustering(
             ``labels_`` are positions among those.
         """
         model, samples = read_input(self, X)
-        known = Known.of_edit(labels, samples, model.n_clusters)
+        known = KnownLabels.read_edit(labels, samples, model.n_clusters)
         k, device = len(known.classes), inference_device(self.device)
         wanted = known.labels(k)
         order = renumbering(model.predict(samples, device), wanted, model.n_clusters)
@@ -508,7 +481,7 @@ class SDMVCClustering(
         leaves, found, view_labels = label_samples(model, samples, wanted, device)
         copy.__dict__.update(
             labels_=found,
-            cluster_names_=np.fromiter(known.names(k), dtype=object),
+            cluster_names_=known.names(k),
             view_labels_=view_labels,
             aligned_rate_=model.aligned_rate(view_labels),
             cluster_centers_=model.centers,
@@ -566,7 +539,7 @@ class SDMVCClustering(
         Returns
         -------
         ndarray of shape (n_samples, n_views)
-            The clusters; -1 where the view is missing.
+            The clusters; -1 where the view is missing or was left out.
         """
         model, samples = read_input(self, X)
         return model.decide(samples, inference_device(self.device), view_scores)[0]
@@ -742,13 +715,11 @@ class SDMVCClustering(
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Get the parameters, with those of each view's autoencoder if ``deep``."""
         params = super().get_params(deep)
-        return params | get_member_params(
-            "autoencoder", params.get("autoencoder") if deep else None
-        )
+        return params | get_entry_params("autoencoder", params.get("autoencoder") if deep else None)
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, by the names that :meth:`get_params` gives."""
-        return super().set_params(**set_member_params(self, "autoencoder", params))
+        return super().set_params(**set_entry_params(self, "autoencoder", params))
 
     @property
     def _n_features_out(self) -> int:
@@ -786,26 +757,32 @@ def set_model(estimator: SDMVCClustering, model: Model) -> None:
 
 def read_input(estimator: SDMVCClustering, X: Any) -> tuple[Model, Samples]:
     """``X`` checked and matched to the fit, and the model made ready for its batches."""
-    check_matrix = partial(validate_data, estimator, reset=False, skip_check_array=True)
     model = get_model(estimator)
-    options = EncodingOptions.of(estimator, inference_device(estimator.device))
-    samples = model.read(X, estimator.views, check_matrix, options)
+    layouts = [preprocessor.layout for preprocessor in model.preprocessors]
+    samples = read_new_input(estimator, X, layouts, model.groups)
+    samples = checked_input(samples, model.summaries, model.preprocessors)
+    device = inference_device(estimator.device)
+    encoding = EncodingOptions(device, estimator.memory, estimator.pretrained, estimator.verbose)
+    used = [view.is_trained for view in model.views]
+    samples, preprocessors = prepare_new_samples(samples, model.preprocessors, encoding, used)
     _warn(blank_warnings(samples))
-    if model.corrects_batches:
-        model = model.with_batches_of(samples)
-        preprocessors = [view.preprocessor for view in model.views]
-        _warn(uncorrected_batches(samples, preprocessors, [v.is_trained for v in model.views]))
-    return model, with_neighbors(samples, [view.preprocessor for view in model.views])
+    return model.with_preprocessors(preprocessors), samples
 
 
 def _refitted(estimator: Estimator, X: Any, labels: np.ndarray, n_clusters: int) -> Estimator:
-    """A clone fitted from ``labels``. Like known_labels, they are not left among its parameters."""
+    """Fit a clone from ``labels``. Like ``known_labels``, they do not stay among its parameters.
+
+    Attributes are set directly, since the ``set_params`` of a subclass may not know them.
+    """
     before = get_model(estimator)
-    copy = clone(estimator).set_params(n_clusters=n_clusters, init=labels)
-    copy.set_params(pretrained=before.lent_encoders()).fit(X)
+    copy = clone(estimator)
+    init, pretrained = copy.init, copy.pretrained
+    copy.n_clusters, copy.init, copy.pretrained = n_clusters, labels, before.lent_encoders()
+    copy.fit(X)
     set_model(copy, replace(get_model(copy), roles=before.roles))
-    init = estimator.init if isinstance(estimator.init, str) else "consensus"
-    return copy.set_params(init=init, pretrained=estimator.pretrained)
+    copy.init = init if isinstance(init, str) else "consensus"
+    copy.pretrained = pretrained
+    return copy
 
 
 def _warn(warnings: Sequence[str | Warning]) -> None:
@@ -813,20 +790,22 @@ def _warn(warnings: Sequence[str | Warning]) -> None:
         warn(warning, stacklevel=3)
 
 
-def _warn_of_convergence(
-    is_unsettled: bool, max_iter: int, labels: np.ndarray, n_clusters: int
-) -> None:
-    found = np.count_nonzero(np.bincount(labels[labels >= 0]))
-    if is_unsettled:
-        warn(
-            f"Labels were still changing after max_iter={max_iter} rounds. Raise max_iter or tol.",
-            ConvergenceWarning,
-            stacklevel=3,
+def _convergence_warnings(fit: Fit, max_iter: int) -> list[ConvergenceWarning]:
+    messages = []
+    if fit.run.ran_out:
+        messages.append(
+            Message(
+                "Labels were still changing when training ended.",
+                f"Raise max_iter={max_iter}, or raise tol.",
+            )
         )
-    if found < n_clusters:
-        warn(
-            f"Only {found} of n_clusters={n_clusters} clusters have samples. Unless a network "
-            "has collapsed, the data holds fewer clusters, or too few distinct samples.",
-            ConvergenceWarning,
-            stacklevel=3,
+    n_found = len(np.unique(fit.labels[fit.labels != NO_LABEL]))
+    if n_found < fit.model.n_clusters:
+        messages.append(
+            Message(
+                f"Only {n_found} of n_clusters={fit.model.n_clusters} clusters have samples. The "
+                "data may hold fewer clusters, or too few distinct samples.",
+                "Otherwise a network has collapsed.",
+            )
         )
+    return list(map(ConvergenceWarning, messages))

@@ -10,9 +10,9 @@ import numpy as np
 from .._data import Samples
 from ..cluster._graphs import edge_weights
 from ..cluster._neighborhoods import Neighborhoods
+from ..cluster._problem import ClusteringProblem
 from ..cluster._validity import modularity
 from ..cluster._valleys import LEVEL, Valleys, find_valleys
-from ..cluster._view_weights import ViewSelection
 from ..exceptions import WeakClustersWarning
 from ..preprocessing._batches.checks import (
     confounding_warnings,
@@ -33,19 +33,19 @@ def fit_warnings(
     samples: Samples,
     labels: np.ndarray,
     preprocessors: list[Preprocessor],
-    selection: ViewSelection,
+    problem: ClusteringProblem,
     landmarks: np.ndarray,
 ) -> list[str | Warning]:
-    """``landmarks`` are the samples that the ``selection`` holds."""
+    """``landmarks`` are the samples on which the ``problem`` has its graphs."""
     found: list[str | Warning] = [*filter(None, map(_codes, preprocessors))]
-    used = selection.weights > 0
+    used = problem.used
     if n_unused := int(np.sum(~samples.mask[:, used].any(axis=1))):
         found.append(
-            f"{n_unused} sample(s) have only views that were left out, so their labels are "
-            "arbitrary. Drop them, or keep one of their views through view_weights."
+            f"{n_unused} sample(s) have only views that were left out. They were labelled by those "
+            "views, so their labels are doubtful."
         )
-    valleys = find_valleys(selection.space.dithered, np.random.default_rng(0), LEVEL)
-    found += weak_cluster_warnings(selection.space, labels[landmarks], valleys)
+    valleys = find_valleys(problem.graphs.dithered, np.random.default_rng(0), LEVEL)
+    found += weak_cluster_warnings(problem.graphs, labels[landmarks], valleys)
     if samples.batch is not None:
         found += uncorrected_batches(samples, preprocessors, used.tolist())
         found += confounding_warnings(samples.batch, labels)

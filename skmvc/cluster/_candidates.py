@@ -28,6 +28,8 @@ _LINKAGES = average_linkage, relative_linkage
 _SAMPLE, _SAMPLE_PER_CLUSTER = 1500, 50  # enough to place the centroids
 _RESTARTED_CLUSTERS = 100  # with many clusters every run errs somewhere, and restarts gain little
 
+_MORE_RESTARTS = 4  # times as many for regions, since there is no other candidate
+_EM_STEPS = 1000  # far more than it takes
 _ROUNDS = 4  # later ones move few samples
 _MIXTURE_WEIGHT = 0.3  # with a full say, it would make every candidate a mixture
 _STRAY_NEIGHBORS = 0.02  # the chance that neighbours say nothing, which bounds the graph's vote
@@ -43,6 +45,8 @@ def propose(
     Refinement would undo what the mixtures find, and cut the tips off a curved cluster, so those
     and one merge go without it.
     """
+    if space.neighbor_source is not None:
+        return _propose_regions(space, k, restarts, rng)
     restarts = min(restarts, max(_RESTARTED_CLUSTERS // k, 1))
     x, weights, rngs = space.positions, space.weights, independent(rng, 6)
     directions = np.hstack([d * w**0.5 for d, w in zip(space.directions, weights, strict=True)])
@@ -78,6 +82,31 @@ def propose(
         *(partial(mixture.fit_predict, labels) for labels in (leading, whitened)),
     )
     return [*found, merged, *mixed]
+
+
+def _propose_regions(
+    space: Neighborhoods, k: int, restarts: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Propose clusters around centroids, for views that are mostly their neighbours' means.
+
+    Nearby samples then have nearly equal components. A graph of those only retraces the map or the
+    links, and shows any patch as a tight cluster, so no graph takes part. With coordinates, a
+    Gaussian mixture follows regions of unequal size.
+    """
+    x = region_rows(space)
+    labels = kmeans(x, k, _MORE_RESTARTS * restarts, rng)[1]
+    if space.neighbor_source == "coords":
+        mixed = Mixture(x, k, "tied").fit_predict(labels, _EM_STEPS)
+        labels = mixed if len(np.unique(mixed)) >= len(np.unique(labels)) else labels
+    return [labels]
+
+
+def region_rows(space: Neighborhoods) -> np.ndarray:
+    """Give the coordinates in which regions are sought.
+
+    On a graph, a row's length only says how few links it has, so its direction is taken.
+    """
+    return unit_rows(space.positions) if space.neighbor_source == "graph" else space.positions
 
 
 def propose_around(space: Neighborhoods, k: int, known: np.ndarray) -> list[np.ndarray]:

@@ -43,10 +43,11 @@ class Leaves:
         ]
         return cls(clusters[kept], maps)
 
-    def likeliest(self, views: list[Components]) -> np.ndarray:
-        """Each row's leaf, among all."""
+    def predict(self, views: list[Components]) -> np.ndarray:
+        """Give each row the cluster of its likeliest leaf."""
         pairs = zip(map(_with_intercept, views), self.maps, strict=True)
-        return np.argmax(sum(x @ linear.astype(x.dtype) for x, linear in pairs), axis=1)
+        scores = sum(x @ linear.astype(x.dtype) for x, linear in pairs)
+        return self.clusters[np.argmax(scores, axis=1)]
 
     def scores_within(self, views: list[Components], labels: np.ndarray) -> np.ndarray:
         """Each row's log-likelihoods in the leaves of its cluster, and then -inf."""

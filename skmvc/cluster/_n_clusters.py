@@ -1,16 +1,17 @@
 """Choosing K, by the validity of a few quick candidates at each number."""
 
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 from scipy.cluster.hierarchy import fcluster, linkage
+from sklearn.metrics import pairwise_distances, silhouette_score
 from sklearn.preprocessing import normalize
 
-from .._numerics.kmeans import group_means
+from .._numerics.kmeans import group_means, kmeans
 from .._runtime import in_threads
-from ._candidates import k_means, refine, spectral_embedding
+from ._candidates import k_means, refine, region_rows, spectral_embedding
 from ._graphs import over_cluster, smooth
 from ._linkage import average_linkage, merge
 from ._neighborhoods import Neighborhoods, principal_components, unit_rows
@@ -28,8 +29,7 @@ _FINALISTS = 5  # refining the candidates of every number would take too long
 _STEP = 1.2  # from one number that is tried to the next
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     n_clusters: int
     scores: dict[int, float]  # of the best few numbers, from 0 to 1
 
@@ -44,7 +44,20 @@ def choose_n_clusters(selection: ViewSelection, rng: np.random.Generator) -> Cho
     scores = {k: _refined_score(space, found, k) for k, found in _finalists(space, rng).items()}
     if n_far > max(scores, key=scores.__getitem__, default=1):
         scores[n_far] = 1.0
-    return Choice(max(scores, key=scores.__getitem__, default=1), dict(sorted(scores.items())))
+    best = max(scores, key=scores.__getitem__, default=1)
+    if space.neighbor_source is not None and best > 2:
+        return _best_silhouette(space, best, rng)
+    return Choice(best, dict(sorted(scores.items())))
+
+
+def _best_silhouette(space: Neighborhoods, most: int, rng: np.random.Generator) -> Choice:
+    """Count regions. The usual choice counts patches too, so it is only the ``most``."""
+    x = region_rows(space)[:_LINKED_ROWS].astype(np.float32)  # landmarks are shuffled
+    distances, scores = pairwise_distances(x), {}
+    for k in range(2, most + 1):
+        labels = kmeans(x, k, 5, rng)[1]
+        scores[k] = max(float(silhouette_score(distances, labels, metric="precomputed")), 0)
+    return Choice(max(scores, key=scores.__getitem__), scores)
 
 
 def _count_far_clusters(x: np.ndarray) -> int:

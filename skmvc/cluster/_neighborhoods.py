@@ -72,6 +72,7 @@ class Neighborhoods:
     discriminants: np.ndarray  # the coordinates of the concatenated graph
     min_groups: int
     seed: int
+    neighbor_source: str | None = None  # "coords" or "graph", if neighbours dominate a view
 
     @classmethod
     def build(

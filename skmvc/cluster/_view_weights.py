@@ -7,18 +7,19 @@ Columns and views that repeat others exactly.
 Whether a view, taken by itself, holds more than independent noise.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, product
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.special import softmax
 
 from .._numerics.kmeans import kmeans
-from .._runtime import in_threads
-from .._settings import Settings
+from .._runtime import Message, in_threads
 from ..preprocessing._components import Components
+from ..preprocessing._prepared import PreparedView
+from ..preprocessing._spatial.smoothing import SOURCES
 from ..preprocessing._view_transform import N_COMPONENTS
 from ._lda import ShrinkageLDA
 from ._neighborhoods import GraphView, Neighborhoods
@@ -36,13 +37,6 @@ _EDGE_MARGIN = 1.5  # the largest eigenvalue of noise overshoots its limit in sm
 _TWO_GROUPS = 0.85  # two groups explain 64% of a normal variable, and 75% of a uniform one
 
 
-class NamedView(NamedTuple):
-    name: str
-    width: int
-    components: Components
-    dither: np.ndarray | None  # noise that would fill the steps of its discrete features
-
-
 @dataclass(frozen=True, eq=False)
 class ViewSelection:
     weights: np.ndarray  # each view's say in the target and the vote; 0 if it is left out
@@ -53,13 +47,18 @@ class ViewSelection:
 
 
 def select_views(
-    views: list[NamedView], n_clusters: int | None, settings: Settings, rng: np.random.Generator
+    views: list[PreparedView],
+    n_clusters: int | None,
+    given: np.ndarray | None,
+    rng: np.random.Generator,
 ) -> ViewSelection:
     """Weigh the views, and leave out those that would only add noise.
 
-    The user's weights stand as they are, and the paper's start takes all views equally.
+    Weights that are ``given`` stand as they are.
     """
-    weights = np.ones(len(views)) if settings.view_weights is None else settings.view_weights
+    views = list(map(_along_shared_axes, views))
+    dithers = [_draw_dither(view, rng) for view in views]
+    weights = np.ones(len(views)) if given is None else given
     varies = np.array([np.ptp(view.components.x, axis=0).any() for view in views]) & (weights > 0)
     active = np.flatnonzero(varies if varies.any() else weights > 0)
     trimmed, repeated = remove_repeats([views[v].components for v in active])
@@ -67,29 +66,29 @@ def select_views(
     originals[active] = active[repeated]
     ids, k = np.unique(originals[active]), n_clusters or 1
     built = [
-        GraphView.build(components, views[v].dither, k, rng)
+        GraphView.build(components, dithers[v], k, rng)
         for v, components in zip(active, trimmed, strict=True)
         if v in ids
     ]
     dependence = Dependence.measure(built)
     families, chosen, noise = dependence.families, np.ones(len(ids), bool), np.zeros(len(ids), bool)
     shares = weights[ids]
-    if settings.view_weights is None and settings.start != "k-means":
+    if given is None:
         is_alone = np.bincount(families)[families] == 1
-        noise[is_alone] = [not _is_structured(views[v]) for v in ids[is_alone]]
-        chosen = _clearest_families(built, families, noise, n_clusters, settings, rng)
+        noise[is_alone] = [not _is_structured(views[v], dithers[v]) for v in ids[is_alone]]
+        chosen = _clearest_families(built, families, noise, n_clusters, rng)
         shares = dependence.weights
 
     rows = np.flatnonzero(np.any([built[v].tapered.present for v in np.flatnonzero(chosen)], 0))
     used = [built[v].take(rows) for v in np.flatnonzero(chosen)]
     are_related = len(set(families[chosen])) == 1
     space = Neighborhoods.build(used, shares[chosen], are_related, k, rng)
-    if settings.start == "k-means":
-        return ViewSelection(weights, rows, space, [])
+    sources = [views[v].smoothing.source for v in ids[chosen] if _is_neighbor_dominated(views[v])]
+    space = replace(space, neighbor_source=min(sources, key=SOURCES.index, default=None))
 
     found = np.zeros(len(views))
     found[ids] = shares * chosen
-    found = found[originals] if settings.view_weights is None else weights * (found[originals] > 0)
+    found = found[originals] if given is None else weights * (found[originals] > 0)
     warnings = [
         _left_out(views[v].name, varies[v], noise[ids == originals[v]].all())
         for v in np.flatnonzero((found == 0) & (weights > 0))
@@ -100,10 +99,32 @@ def select_views(
     return ViewSelection(found, rows, space, warnings, bool(noise.all()))
 
 
-def _is_structured(view: NamedView) -> bool:
+def _is_neighbor_dominated(view: PreparedView) -> bool:
+    return view.smoothing is not None and view.smoothing.prevails
+
+
+def _along_shared_axes(view: PreparedView) -> PreparedView:
+    """Keep only the axes along which neighbours are alike, in a view that they dominate.
+
+    The other axes are faint, but whitening would bring back what they hold, such as cell types.
+    """
+    if view.smoothing is None or not _is_neighbor_dominated(view):
+        return view
+    x = view.components.x @ view.smoothing.axes.astype(view.components.x.dtype)
+    return replace(view, components=replace(view.components, x=x), dithering=None)
+
+
+def _draw_dither(view: PreparedView, rng: np.random.Generator) -> np.ndarray | None:
+    if view.dithering is None:
+        return None
+    shape = len(view.components.x), len(view.dithering)
+    return rng.standard_normal(shape, np.float32) @ view.dithering
+
+
+def _is_structured(view: PreparedView, dither: np.ndarray | None) -> bool:
     """The steps of flags and categories are no structure, so they are dithered away first."""
     x = view.components.x
-    return has_structure(x if view.dither is None else x + view.dither, view.width)
+    return has_structure(x if dither is None else x + dither, view.n_features)
 
 
 def _clearest_families(
@@ -111,7 +132,6 @@ def _clearest_families(
     families: np.ndarray,
     noise: np.ndarray,
     n_clusters: int | None,
-    settings: Settings,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """Which views to use, where some are unrelated to the others.
@@ -134,7 +154,7 @@ def _clearest_families(
         return options[0] if options[0].any() else noise
     certainties = np.array(
         [
-            _certainty([views[v] for v in np.flatnonzero(option)], n_clusters, settings, rng)
+            _certainty([views[v] for v in np.flatnonzero(option)], n_clusters, rng)
             for option in options
         ]
     )
@@ -142,13 +162,11 @@ def _clearest_families(
     return options[certainties.argmax()]
 
 
-def _certainty(
-    views: list[GraphView], k: int, settings: Settings, rng: np.random.Generator
-) -> float:
+def _certainty(views: list[GraphView], k: int, rng: np.random.Generator) -> float:
     """How surely LDA puts held-out, dithered samples in the clusters that k-means finds."""
     rows = np.any([view.tapered.present for view in views], axis=0)
     x = np.hstack([view.tapered.padded()[rows] for view in views])
-    labels = kmeans(x, k, settings.kmeans_restarts, rng)[1]
+    labels = kmeans(x, k, 5, rng)[1]
     dithered = Components.of(np.hstack([view.dithered.padded()[rows] for view in views]))
     proba = softmax(ShrinkageLDA(dithered).held_out_scores(labels, k), axis=1)
     return float(proba[np.arange(len(labels)), labels].mean())
@@ -158,9 +176,10 @@ def _left_out(name: str, varies: bool, is_noise: bool) -> str:
     if not varies:
         return f"View {name!r} was left out: it is constant."
     cause = "looks like noise" if is_noise else "has structure, but none that the others share"
-    return (
+    return Message(
         f"View {name!r} was left out: it {cause}. Check that its rows are in the same order as "
-        "theirs. To use it all the same, give view_weights."
+        "theirs.",
+        "To use it all the same, give view_weights.",
     )
 
 

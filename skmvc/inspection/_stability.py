@@ -16,8 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._data import as_samples, sample_rows, take_samples
 from .._numerics.matching import contingency
-from .._progress import counted
-from .._runtime import in_jobs, one_thread, seeded
+from .._runtime import counted, in_jobs, one_thread, seeded
 from .._sdmvc.estimator import get_model
 from ..cluster._consensus import adjusted_jaccard
 from ..cluster._lda import ShrinkageLDA

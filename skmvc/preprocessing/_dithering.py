@@ -14,25 +14,28 @@ _BLUR = 0.5  # of a step: two Gaussians of this deviation, a step apart, have on
 
 
 def blur(scaler: Scaler, view: View, rng: np.random.Generator) -> np.ndarray:
-    """Noise to add to the components of the rows that are present.
+    """Draw noise to add to the components of the rows that are present.
 
     Low counts and categories lie on a lattice, whose points would pass for clusters. Features that
     are continuous have almost no step, and get almost no noise.
     """
-    n_rows, axes = int(view.present.sum()), scaler.components
-    if axes is None or len(axes) > _MAX_WIDTH or n_rows < 2:
+    n_rows = int(view.present.sum())
+    matrix = dithering_matrix(scaler, view, _MAX_WIDTH)
+    if matrix is None:
         return np.zeros((n_rows, *scaler.shape))
-    x = _features(scaler, view, rng)
-    deviations = np.array([_deviation(column[~np.isnan(column)]) for column in x.T])
-    root = np.linalg.qr(deviations[:, None] * axes * scaler.gain, mode="r")
-    return rng.standard_normal((n_rows, len(root))) @ root
+    return rng.standard_normal((n_rows, len(matrix))) @ matrix
 
 
-def dither(scaler: Scaler, view: View, rng: np.random.Generator) -> np.ndarray | None:
-    """The same noise; None for a view so wide that no one feature's steps can shape a cluster."""
-    if scaler.components is None or len(scaler.components) > _MAX_DITHERED_WIDTH:
+def dithering_matrix(
+    scaler: Scaler, view: View, max_width: int = _MAX_DITHERED_WIDTH
+) -> np.ndarray | None:
+    """Give the matrix that turns standard normal rows into that noise; None for a wide view."""
+    axes = scaler.components
+    if axes is None or len(axes) > max_width or view.present.sum() < 2:
         return None
-    return blur(scaler, view, rng).astype(np.float32)
+    x = _features(scaler, view, np.random.default_rng(0))
+    deviations = np.array([_deviation(column[~np.isnan(column)]) for column in x.T])
+    return np.asarray(np.linalg.qr(deviations[:, None] * axes * scaler.gain, mode="r"), np.float32)
 
 
 def is_coarse(scaler: Scaler, view: View) -> bool:

@@ -20,8 +20,6 @@ from sklearn.utils.extmath import randomized_svd
 
 from .._data import View, stack_rows
 from ._kinds.base import Kind
-from ._kinds.text import Peaks
-from ._kinds.unscaled import UnitRange, Unscaled
 from ._matrices import as_floats, by_column, column_moments, dense, has_gaps, mostly_zero, stored
 
 _DENSE_CELLS = 2**18  # features are made a piece at a time, which stays in the processor's cache
@@ -132,7 +130,7 @@ def fit_scaler(
 
     A scale that the user chose is kept.
     """
-    rescale = not isinstance(kind, Unscaled | UnitRange)
+    rescale = not kind.keeps_scale
     x = kind(rows, np.float64)
     means, spread = column_moments(x) if has_gaps(x) or sparse.issparse(x) else (x.mean(0), None)
     if projection_dim is None:
@@ -149,7 +147,9 @@ def fit_scaler(
         x, means = x[:, support], means[support]
     if has_gaps(x):
         _complete(x, means, projection_dim, rng)
-    components, variances = _principal_axes(x, means, projection_dim, isinstance(kind, Peaks), rng)
+    components, variances = _principal_axes(
+        x, means, projection_dim, kind.omits_mean_direction, rng
+    )
     reliability = _reliability(variances)
     gain = _gain(variances.mean()) if rescale else 1.0
     offset = means @ components
@@ -181,7 +181,7 @@ def _principal_axes(
     if not sparse.issparse(x):
         x -= means
     # One more, since the first direction of uncentred sparse rows is about their mean.
-    axes = _leading_subspace(x, n_dims + 1, rng)
+    axes = leading_subspace(x, n_dims + 1, rng)
     if omit_mean and axes.shape[1] > 1:
         axes = axes[:, 1:]
     variances, rotation = np.linalg.eigh(np.atleast_2d(np.cov((x @ axes).T, bias=True)))
@@ -191,7 +191,7 @@ def _principal_axes(
     return components * np.sign(largest), variances[::-1][:rank]
 
 
-def _leading_subspace(x: Any, n_dims: int, rng: np.random.Generator) -> np.ndarray:
+def leading_subspace(x: Any, n_dims: int, rng: np.random.Generator) -> np.ndarray:
     """The first right singular vectors, as columns."""
     if x.shape[1] <= _MAX_EXACT_SIDE:
         x = dense(x)

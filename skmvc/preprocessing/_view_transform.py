@@ -1,4 +1,4 @@
-"""A view's fitted map to its components and its network's input. None of it depends on K."""
+"""One view's fitted map from raw rows to components, and to its network's input."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -17,60 +17,83 @@ from ._pretrained.encoder import Encoder
 from ._projection import Scaler, fit_scaler, read_sample
 from ._spatial.smoothing import Smoothing
 
-N_COMPONENTS = 64  # the start needs components even if the networks get every feature
+N_COMPONENTS = 64  # the most that the clustering uses
 _ROWS_FOR_LIFT = 2000
 
 
 @dataclass(frozen=True, eq=False)
 class Preprocessor:
-    """How a view is scaled for its network, and how it is projected to components."""
+    """The fitted preprocessing of one view: encode, scale, project, correct batches and smooth.
+
+    The methods take the view as the ``encoder`` gives it, if there is one. With a ``smoothing``,
+    they take a view that carries its neighbours' ``means``. Results have a row for each sample
+    that has the view.
+    """
 
     layout: Layout
-    scaler: Scaler
-    projector: Scaler
+    scaler: Scaler  # gives the network's input; by default this is the projector itself
+    projector: Scaler  # gives the principal components
     correction: Correction | None = None
-    lift: np.ndarray | None = None  # from components to the scaler's output, where those differ
-    encoder: Encoder | None = None  # of texts or photos; the methods take the view that it gives
-    smoothing: Smoothing | None = None  # the methods then take a view that has its ``means``
+    # The linear map from components back to the scaler's output, where the two differ. It carries
+    # batch correction and smoothing over to the network's input.
+    lift: np.ndarray | None = None
+    encoder: Encoder | None = None  # of texts or photos
+    smoothing: Smoothing | None = None
+
+    def project(self, view: View, dtype: DTypeLike = np.float32) -> Components:
+        """Give the principal components, without batch correction or smoothing."""
+        return Components(_apply(self.projector, view, dtype), view.present)
+
+    def adjust(self, projected: Components, view: View, batch: np.ndarray | None) -> Components:
+        """Apply batch correction and smoothing to the result of ``project``."""
+        corrected = self._correct(projected, batch)
+        if self.smoothing is None:
+            return corrected
+        assert view.means is not None
+        means = view.means.take(view.present).read()
+        return replace(corrected, x=self.smoothing(corrected.x, means))
 
     def components(
         self, view: View, batch: np.ndarray | None, dtype: DTypeLike = np.float32
     ) -> Components:
-        """The view's own components, joined by those of its neighbours if it is smoothed."""
-        own = self.own_components(view, batch, dtype)
-        if self.smoothing is None:
-            return own
-        assert view.means is not None
-        return replace(own, x=self.smoothing(own.x, view.means.take(view.present).read()))
+        """Give the finished components: projected, corrected and smoothed."""
+        return self.adjust(self.project(view, dtype), view, batch)
 
     def own_components(
         self, view: View, batch: np.ndarray | None, dtype: DTypeLike = np.float32
     ) -> Components:
-        """The principal components of the rows that are present, less their batch's effect."""
-        x = _apply(self.projector, view, dtype)
-        if self.correction is not None and batch is not None:
-            x -= self.correction.effect(x, batch[view.present])
-        return Components(x, view.present)
+        """Give the components before smoothing, which depend on no other sample."""
+        return self._correct(self.project(view, dtype), batch)
 
     def inputs(self, view: View, batch: np.ndarray | None, dtype: DTypeLike) -> np.ndarray:
-        """What the network gets of the rows that are present."""
+        """Give the network's input."""
         if self.scaler is self.projector:
             return self.components(view, batch, dtype).x
         x = _apply(self.scaler, view, dtype)
         if self.lift is not None:
-            change = self.components(view, batch, dtype).x - _apply(self.projector, view, dtype)
+            projected = self.project(view, dtype)
+            change = self.adjust(projected, view, batch).x - projected.x
             x += (change @ self.lift).reshape(x.shape)
         return x
 
-    def with_smoothing(self, smoothing: Smoothing, view: View, rng: np.random.Generator) -> Self:
-        lift = self.lift
-        if lift is None and self.scaler is not self.projector:
-            few = view.take(np.sort(rng.permutation(np.flatnonzero(view.present))[:_ROWS_FOR_LIFT]))
-            lift = _fit_lift(self.scaler, few, _apply(self.projector, few), rng)
-        return replace(self, smoothing=smoothing, lift=lift)
+    def with_all_features(self, view: View, rng: np.random.Generator) -> Self:
+        """Make ``inputs`` give every scaled feature (for images, pixels) in the view's shape."""
+        rows, kind = read_sample(view, rng), self.projector.kind
+        if isinstance(kind, Image):
+            kind = Plain.fit(rows, view)
+        scaler = fit_scaler(kind, rows, None, rng)
+        if self.correction is None and self.smoothing is None:
+            return replace(self, scaler=scaler)
 
-    def with_new_batches(self, view: View, batch: np.ndarray) -> Self:
-        if self.correction is None:
+        few = view.take(np.sort(rng.permutation(np.flatnonzero(view.present))[:_ROWS_FOR_LIFT]))
+        components = self.project(few).x
+        features = _apply(scaler, few).reshape(len(components), -1)
+        lift = np.linalg.pinv(components - components.mean(axis=0)) @ features
+        return replace(self, scaler=scaler, lift=lift)
+
+    def with_new_batches(self, view: View, batch: np.ndarray | None) -> Self:
+        """Extend the batch correction to the batches that the fit did not see."""
+        if self.correction is None or batch is None:
             return self
         view, batch = view.take(view.present), batch[view.present]
         extended = self.correction.extended(
@@ -78,43 +101,35 @@ class Preprocessor:
         )
         return self if extended is self.correction else replace(self, correction=extended)
 
+    def _correct(self, projected: Components, batch: np.ndarray | None) -> Components:
+        if self.correction is None or batch is None:
+            return projected
+        effect = self.correction.effect(projected.x, batch[projected.present])
+        return replace(projected, x=projected.x - effect.astype(projected.x.dtype, copy=False))
+
 
 def fit_preprocessor(
     view: View,
     batch: np.ndarray | None,
     kind: type[Kind],
-    projection_dim: int | None,
-    projects_inputs: bool,
+    n_components: int,
     rng: np.random.Generator,
 ) -> tuple[Preprocessor, Components]:
-    """Fit to a view's training rows, and give their components.
-
-    Unless it ``projects_inputs``, the network gets the scaled view in its own shape.
-    """
+    """Fit to a view's training rows, and also return their projection, which is not corrected."""
     rows = read_sample(view, rng)
-    fitted = kind.fit(rows, view)
-    scaler = projector = fit_scaler(fitted, rows, projection_dim or N_COMPONENTS, rng)
-    if not (projection_dim and projects_inputs):
-        scaler = fit_scaler(Plain.fit(rows, view) if kind is Image else fitted, rows, None, rng)
-    preprocessor, x = Preprocessor(Layout.of(view), scaler, projector), _apply(projector, view)
-    correction = None if batch is None else BatchCorrection.fit(x, batch[view.present], rng)
-    if correction is not None and batch is not None:
-        lift = None if scaler is projector else _fit_lift(scaler, view, x, rng)
-        preprocessor = replace(preprocessor, correction=correction, lift=lift)
-        x -= correction.effect(x, batch[view.present])
-    return preprocessor, Components(x, view.present)
+    projector = fit_scaler(kind.fit(rows, view), rows, n_components, rng)
+    preprocessor = Preprocessor(Layout.of(view), projector, projector)
+    projected = preprocessor.project(view)
+    if batch is not None:
+        correction = BatchCorrection.fit(projected.x, batch[view.present], rng)
+        preprocessor = replace(preprocessor, correction=correction)
+    return preprocessor, projected
 
 
 def _apply(scaler: Scaler, view: View, dtype: DTypeLike = np.float32) -> np.ndarray:
+    """Scale the rows that are present, a block at a time."""
     positions = view.block_positions(dense=not scaler.kind.is_sparse)
-    blocks = [*in_threads(lambda rows: scaler(view.take(rows).read(), dtype), positions)]
+    blocks = list(in_threads(lambda rows: scaler(view.take(rows).read(), dtype), positions))
     if len(blocks) == 1:
         return blocks[0]
     return np.concatenate([np.empty((0, *scaler.shape), dtype), *blocks])
-
-
-def _fit_lift(scaler: Scaler, view: View, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The least-squares map from a view's components ``x`` to its scaled features."""
-    rows = np.sort(rng.permutation(len(x))[:_ROWS_FOR_LIFT])
-    features = _apply(scaler, view.take(view.present).take(rows)).reshape(len(rows), -1)
-    return np.linalg.pinv(x[rows] - x[rows].mean(axis=0)) @ features

@@ -11,7 +11,8 @@ from toy import images
 
 from skmvc import Views
 from skmvc._data import read_for_fit
-from skmvc.preprocessing._kinds.recognition import KINDS, recognize_kind
+from skmvc.preprocessing._kinds.choice import KINDS
+from skmvc.preprocessing._kinds.recognition import recognize_kind
 from skmvc.preprocessing._view_transform import fit_preprocessor
 
 LABELS = np.random.default_rng(0).permutation(np.arange(300) % 3)
@@ -145,9 +146,9 @@ def planned(x, kind="auto", batch=None, projection_dim=64):
     view = as_view(x)
     chosen = recognize_kind(view).kind if kind == "auto" else KINDS[kind]
     preprocessor, summary = fit_preprocessor(
-        view, batch, chosen, projection_dim, True, np.random.default_rng(0)
+        view, batch, chosen, projection_dim, np.random.default_rng(0)
     )
-    return preprocessor, summary.x
+    return preprocessor, preprocessor.adjust(summary, view, batch).x
 
 
 def recovery(x, labels=LABELS):

@@ -89,7 +89,7 @@ def test_true_encodes_text_and_photos_and_nothing_else(hub, capsys):
     X["signals"] = np.tile(X["x"][:, None], (1, 40, 1))
     state = torch.get_rng_state()
     model = quick(pretrained=True).fit(X)
-    names = [encoder and encoder.checkpoint.name for encoder in model._model.encoders]
+    names = [p.encoder and p.encoder.checkpoint.name for p in model._model.preprocessors]
     assert names == [choice._PHOTOS, choice._ENGLISH, None, None, None]
     assert not any("*.py" in patterns or "*.bin" in patterns for _, _, patterns in hub)
     assert torch.equal(state, torch.get_rng_state())
@@ -217,8 +217,8 @@ def test_memory_notices_another_file_or_encoder(folders, encoded, tmp_path):
 
 def test_a_model_keeps_no_more_encodings_than_its_largest_call_had(fitted):
     fitted.predict({"text": texts(seed=5)})
-    assert len(fitted._model.encoders[1]._recent) == N
-    assert not pickle.loads(pickle.dumps(fitted))._model.encoders[1]._recent
+    assert len(fitted._model.preprocessors[1].encoder._recent) == N
+    assert not pickle.loads(pickle.dumps(fitted))._model.preprocessors[1].encoder._recent
 
 
 def test_a_saved_model_names_its_encoders_and_predicts_from_raw_input(hub, folders, X, tmp_path):

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from toy import dropout_autoencoder, quick
 
 from skmvc import SDMVCClustering, Views, load, save
-from skmvc.preprocessing._kinds.recognition import KINDS
+from skmvc.preprocessing._kinds.choice import KINDS
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -28,7 +28,7 @@ LABELS = np.repeat([0, 1], 6)
 def test_text_is_clustered_by_its_meaning(tmp_path):
     model = quick(2, pretrained=True).fit(FOOD + SPORT)
     assert ari(LABELS, model.labels_) == 1
-    assert model._model.encoders[0].checkpoint.name == choice._ENGLISH
+    assert model._model.preprocessors[0].encoder.checkpoint.name == choice._ENGLISH
     skmvc.save(model, tmp_path / "model")
     found = skmvc.load(tmp_path / "model").predict(["Tomato soup", "A late penalty"])
     assert found.tolist() == model.labels_[[0, -1]].tolist()

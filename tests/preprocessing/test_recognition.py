@@ -4,18 +4,13 @@ from raw import CONTAINERS, LABELS, MATRICES, as_view, example, matrix, sequence
 
 from skmvc import Views
 from skmvc._data import read_for_fit
-from skmvc._params import _KINDS
 from skmvc.preprocessing._kinds.choice import choose_kinds
-from skmvc.preprocessing._kinds.recognition import KINDS, recognize_kind
+from skmvc.preprocessing._kinds.recognition import recognize_kind
 
 
 def chosen(x, scale="auto"):
     [kind], notes = choose_kinds(read_for_fit(Views({"v": x}), None).samples, [scale])
     return kind.name, " ".join(notes)
-
-
-def test_scale_accepts_exactly_the_kinds():
-    assert {*_KINDS, None} == set(KINDS)
 
 
 @pytest.mark.parametrize("name", MATRICES)

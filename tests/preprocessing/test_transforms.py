@@ -20,9 +20,8 @@ from raw import (
 from scipy import sparse
 from sklearn.neighbors import kneighbors_graph
 
-from skmvc.preprocessing._kinds.choice import _checked
+from skmvc.preprocessing._kinds.choice import KINDS, _checked
 from skmvc.preprocessing._kinds.counts import Counts
-from skmvc.preprocessing._kinds.recognition import KINDS
 from skmvc.preprocessing._kinds.table import Table
 from skmvc.preprocessing._projection import fill_gaps
 

@@ -136,7 +136,7 @@ def test_near_neighbours_of_a_held_row_keep_their_own_labels():
     ("labels", "message"),
     [
         ([0, 1], "labels needs one label for each of the 150"),
-        ([-1] * 150, "only -1 or gaps"),
+        ([-1] * 150, "only -1 or missing values"),
         (np.arange(150), "150 distinct values"),
     ],
 )

@@ -12,22 +12,22 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..._data import NO_LABEL, ColumnGroups, ColumnRoles, Samples, read_as_fitted, sample_rows
+from ..._data import NO_LABEL, ColumnGroups, ColumnRoles, Samples, sample_rows
 from ..._runtime import KeptWarning, in_threads, isolated
 from ...cluster._hierarchy import Leaves, Tree
 from ...cluster._scores import SCORED_ROWS, modularity_score
 from ...functional import aligned_rate
 from ...preprocessing._components import Components
 from ...preprocessing._concatenation import Embedding
-from ...preprocessing._kinds.choice import without_empty_counts
-from ...preprocessing._pretrained.encoder import Encoder, EncodingOptions, encode_views
+from ...preprocessing._pretrained.encoder import Encoder
+from ...preprocessing._view_transform import Preprocessor
 from ..training.assignment import Assignment, Vote
 from ..training.data import block_size
 from ..training.networks import is_builtin
 from .confidence import Confidence, Folds, joint_scores, support, with_confidence
 from .overrides import Overrides
 from .prototypes import Prototypes
-from .shift import InputSummary, checked_input
+from .shift import InputSummary
 from .view_model import ViewModel
 
 Value = TypeVar("Value")
@@ -80,12 +80,25 @@ class Block:
                 z[rows, v] = model.encoder(self.device, z.dtype)(x)
         present = torch.as_tensor(self.samples.mask, device=self.device)
         found = Assignment.of(z.where(present[..., None], torch.nan), on_device, present, self.vote)
-        found.proba = self._overridden(found.proba)
+        found.proba = self._overridden(self._with_last_resort(found.proba))
         return found
 
     @_stage
     def labels(self) -> np.ndarray:
         return self.assignment.labels.cpu().numpy()
+
+    def _with_last_resort(self, proba: torch.Tensor) -> torch.Tensor:
+        """Let the classifiers of the views that were left out label samples that have no other."""
+        is_trained = np.array([view.is_trained for view in self.views])
+        lacks_trained = ~self.samples.mask[:, is_trained].any(axis=1)
+        if not lacks_trained.any():
+            return proba
+        scores = np.zeros(proba.shape)
+        for v in np.flatnonzero(~is_trained):
+            view, linear = self.components[v], self.views[v].classifiers.mean(axis=0)
+            scores[view.present] += view.x @ linear[:-1] + linear[-1]
+        posterior = (proba.log() + proba.new_tensor(scores)).softmax(dim=1)
+        return posterior.where(torch.as_tensor(lacks_trained, device=self.device)[:, None], proba)
 
     def _overridden(self, proba: torch.Tensor) -> torch.Tensor:
         """A user's label counts twice as much as the vote, and so wins without hiding it."""
@@ -163,50 +176,29 @@ class Model:
         overrides = overrides and overrides.reordered(clusters)
         return replace(self, views=views, vote=vote, tree=tree, overrides=overrides)
 
-    @property
-    def encoders(self) -> list[Encoder | None]:
-        """Each view's encoder of texts or photos, if it has one."""
-        return [view.preprocessor.encoder for view in self.views]
-
     def lent_encoders(self) -> dict[str, Encoder]:
         """As ``pretrained``, for another fit to the samples last read: it then encodes none."""
         pairs = ((view.preprocessor.layout.name, view.preprocessor.encoder) for view in self.views)
         return {name: encoder.lent() for name, encoder in pairs if encoder}
 
-    def with_encoders(self, encoders: list[Encoder | None]) -> Self:
-        pairs = zip(self.views, encoders, strict=True)
-        views = (replace(v, preprocessor=replace(v.preprocessor, encoder=e)) for v, e in pairs)
-        return replace(self, views=tuple(views))
+    @property
+    def preprocessors(self) -> list[Preprocessor]:
+        return [view.preprocessor for view in self.views]
 
-    def read(
-        self, X: Any, spec: Any, check_matrix: Callable[[Any], object], options: EncodingOptions
-    ) -> Samples:
-        """``X`` as checked samples with the views of the fit, as the other methods need them."""
-        layouts = [view.preprocessor.layout for view in self.views]
-        samples = read_as_fitted(X, layouts, self.groups, spec, check_matrix)
-        if self.corrects_batches and samples.batch is None:
-            raise ValueError(
-                "This model removes batch effects, so it needs each sample's batch. Pass "
-                "Views(..., batch=...), with a new name for a batch that fit did not see."
-            )
-        samples = checked_input(samples, self.summaries, [view.preprocessor for view in self.views])
-        samples = encode_views(samples, self.encoders, options)
-        kinds = [type(view.preprocessor.projector.kind) for view in self.views]
-        return without_empty_counts(samples, kinds)[0]
+    def with_preprocessors(self, preprocessors: list[Preprocessor]) -> Self:
+        """Give the model with these preprocessors. A view that keeps its own keeps its caches."""
+        views = (
+            view if preprocessor is view.preprocessor else replace(view, preprocessor=preprocessor)
+            for view, preprocessor in zip(self.views, preprocessors, strict=True)
+        )
+        return replace(self, views=tuple(views))
 
     def with_batches_of(self, samples: Samples) -> Self:
-        """The model, with any new batches among the samples mapped onto those of the fit."""
-        if samples.batch is None:
-            return self
-        views = []
-        for model, view in zip(self.views, samples.views, strict=True):
-            preprocessor = model.preprocessor.with_new_batches(view, samples.batch)
-            views.append(
-                model
-                if preprocessor is model.preprocessor
-                else replace(model, preprocessor=preprocessor)
-            )
-        return replace(self, views=tuple(views))
+        """Give the model with any new batches among the samples mapped onto those of the fit."""
+        pairs = zip(self.preprocessors, samples.views, strict=True)
+        return self.with_preprocessors(
+            [preprocessor.with_new_batches(view, samples.batch) for preprocessor, view in pairs]
+        )
 
     def infer(self, samples: Samples, device: torch.device, output: Output) -> np.ndarray:
         """Compute ``output`` for every sample, a block at a time; NaN for one without a view.
@@ -359,9 +351,9 @@ def cluster_scores(block: Block) -> Tensor:
 
 
 def view_scores(block: Block) -> Tensor:
-    """Each view's own. One that was left out has no preference, and always says 0."""
+    """Give each view's soft assignments, with NaN for a view that was left out."""
     q = block.assignment.q.clone()
-    q[:, np.flatnonzero([not view.is_trained for view in block.views]), 0] += 1
+    q[:, np.flatnonzero([not view.is_trained for view in block.views])] = torch.nan
     return q
 
 

@@ -38,10 +38,13 @@ class ViewModel:
 
     @classmethod
     def ignored(
-        cls, preprocessor: Preprocessor, factory: Factory, centers_shape: tuple[int, int]
+        cls,
+        preprocessor: Preprocessor,
+        factory: Factory,
+        centers_shape: tuple[int, ...],
+        classifiers: np.ndarray,
     ) -> Self:
         """A view left out of training: every sample is equally near every centroid."""
-        classifiers = np.zeros((1, preprocessor.projector.shape[0] + 1, centers_shape[0]))
         centers = np.zeros(centers_shape, dtype=np.float32)
         return cls(preprocessor, snapshot(factory), None, centers, classifiers)
 

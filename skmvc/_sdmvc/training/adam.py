@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from ..._settings import Settings
+from .settings import Settings
 
 _BETA1, _BETA2 = 0.9, 0.999
 _TORCH_EPSILON, _KERAS_EPSILON = 1e-8, 1e-7

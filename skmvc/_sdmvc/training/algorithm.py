@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from ..._numerics.matching import matching_order
-from ..._settings import Settings
 from ...functional import aligned_rate, soft_assign, target_distribution
 from .assignment import Assignment, Vote
+from .settings import Settings
 from .trainer import Trainer
 
 Start = Callable[[Trainer], Tensor]  # sets the centroids, and returns the first P

@@ -4,11 +4,10 @@ import torch
 from torch import Tensor
 
 from ..._runtime import borrowed_global_generator
-from ..._settings import Settings
-from ...autoencoders import DenseAutoencoder
 from .assignment import Assignment
 from .data import TrainingData
 from .networks import ViewNetwork, is_builtin
+from .settings import Settings
 
 _CHECKED_ROWS = 64
 _ROUNDING = 1e-4  # of the largest value: float32 layers differ by less between calls
@@ -31,10 +30,8 @@ def check_network(name: str, network: ViewNetwork, x: Tensor) -> float:
 
 
 @torch.no_grad()
-def network_warnings(
-    networks: list[ViewNetwork], data: TrainingData, now: Assignment, settings: Settings
-) -> list[str]:
-    """Encoders that have collapsed, mix rows, or never got the projection that was asked for."""
+def network_warnings(networks: list[ViewNetwork], data: TrainingData, now: Assignment) -> list[str]:
+    """Warn of encoders that have collapsed, or that mix the rows of a batch."""
     found = []
     for v, (network, x) in enumerate(zip(networks, data.sample()[1], strict=True)):
         name, z = data.names[v], now.z[:, v]
@@ -48,14 +45,6 @@ def network_warnings(
                 f"The encoder of view {name!r} makes a sample's embedding depend on the other rows "
                 "of its batch, so predictions will depend on what else is passed. A BatchNorm "
                 "layer needs track_running_stats=True."
-            )
-        is_projected = is_builtin(network.factory) or isinstance(network.factory, DenseAutoencoder)
-        if settings.is_projection_explicit and not is_projected:
-            found.append(
-                f"projection_dim={settings.projection_dim} does not apply to the autoencoder of "
-                f"view {name!r}, which gets every feature. To get principal components, make the "
-                "factory a subclass of DenseAutoencoder; to compare networks, set "
-                "projection_dim=None."
             )
     return found
 

@@ -13,9 +13,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..._settings import Settings
 from ...autoencoders import DenseAutoencoder
 from .networks import ViewNetwork, is_builtin
+from .settings import Settings
 
 _HOST_BUDGET = 2**29  # bytes of scaled rows to hold, so that a fit stays within about a gigabyte
 _GPU_PARTS = 3  # rows get one part of a GPU's free memory; networks and activations need the rest

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -35,40 +36,47 @@ _ROWS = 3000
 _C = 1000  # little shrinkage, since what the vote misses is faint in each embedding
 
 
-def train(trainer: Trainer, labels: np.ndarray | None, known: np.ndarray) -> Iterator[State]:
-    """Run the loop from ``labels``, or from k-means. ``known`` rows keep their first target."""
-    choice = trainer.settings.target
-    target: Target = own_targets if choice == "own" else unified_target
-    target = partial(custom_target, choice) if callable(choice) else target
-    if labels is None:
-        return _from_kmeans(trainer, target)
-    device = trainer.data.device
-    first = label_target(torch.tensor(labels, device=device), trainer.n_clusters)
-    is_known = torch.as_tensor(known >= 0, device=device)
-
-    def held(trainer: Trainer, now: Assignment, previous: Tensor) -> Tensor:
-        if target is unified_target:
-            return refined_target(first, trainer, now, previous, is_known)
-        p = with_prior(target(trainer, now, previous), first, trainer.settings.init_weight)
-        return first.where(is_known[:, None], p)
-
-    return sdmvc(trainer, partial(label_start, first), held, product_vote)
-
-
-def _from_kmeans(trainer: Trainer, target: Target) -> Iterator[State]:
+def train_from_kmeans(trainer: Trainer) -> Iterator[State]:
+    """Run the loop as the paper does, with the first target as a prior if ``init_weight`` asks."""
+    target = _chosen_target(trainer.settings.target)
     first = torch.empty(0)
 
     def start(trainer: Trainer) -> Tensor:
         nonlocal first
         first = kmeans_start(trainer)
-        if target is not unified_target:
+        if trainer.settings.target != "unified":
             first = target(trainer, assign(trainer, mean_vote), first)
         return first
 
-    def held(trainer: Trainer, now: Assignment, previous: Tensor) -> Tensor:
+    def target_with_prior(trainer: Trainer, now: Assignment, previous: Tensor) -> Tensor:
         return with_prior(target(trainer, now, previous), first, trainer.settings.init_weight)
 
-    return sdmvc(trainer, start, held if trainer.settings.init_weight else target, mean_vote)
+    next_target = target_with_prior if trainer.settings.init_weight else target
+    return sdmvc(trainer, start, next_target, mean_vote)
+
+
+def train_from_labels(
+    trainer: Trainer, labels: np.ndarray, is_known: np.ndarray
+) -> Iterator[State]:
+    """Run the loop from these ``labels``. Rows whose label ``is_known`` keep their first target."""
+    settings, device = trainer.settings, trainer.data.device
+    first = label_target(torch.tensor(labels, device=device), trainer.n_clusters)
+    is_fixed = torch.as_tensor(is_known, device=device)
+
+    def next_target(trainer: Trainer, now: Assignment, previous: Tensor) -> Tensor:
+        if settings.target == "unified":
+            return refined_target(first, trainer, now, previous, is_fixed)
+        p = _chosen_target(settings.target)(trainer, now, previous)
+        return first.where(is_fixed[:, None], with_prior(p, first, settings.init_weight))
+
+    return sdmvc(trainer, partial(label_start, first), next_target, product_vote)
+
+
+def _chosen_target(choice: Any) -> Target:
+    """Give the function that the parameter ``target`` stands for."""
+    if callable(choice):
+        return partial(custom_target, choice)
+    return own_targets if choice == "own" else unified_target
 
 
 def relocate_empty_clusters(trainer: Trainer, now: Assignment, first: Tensor) -> Assignment:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from ..._progress import TrainingBars
-from ..._runtime import borrowed_global_generator
+from ..._runtime import borrowed_global_generator, progress_bar
 from ...functional import clustering_loss
 from .algorithm import State
+from .settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class Callback:
             iteration=state.iteration,
             rows=self.rows[order],
             labels=now.labels.cpu().numpy()[order],
-            view_labels=by_view(now.view_labels.T, 0).T,
+            view_labels=by_view(now.view_labels.T, -1).T,
             target=state.target.cpu().numpy()[order]
             if is_shared
             else by_view(state.target, uniform),
@@ -75,6 +75,38 @@ class Callback:
         found = np.full((len(self.used), *values.shape[1:]), otherwise, values.dtype)
         found[self.used] = values
         return found
+
+
+class TrainingBars:
+    """A bar for each phase of training, if ``verbose`` asks for them."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._phase: str | None = None
+        self._bar: Any = None
+
+    def update(self, record: dict[str, Any]) -> None:
+        """Count one record of ``history_``."""
+        settings = self._settings
+        if not settings.verbose:
+            return
+        loss, figures = record["reconstruction_loss"], {}
+        total, unit = settings.pretrain_epochs, "epoch"
+        if record["phase"] == "fine-tuning":
+            loss += settings.gamma * record["clustering_loss"]
+            figures = {"aligned": f"{record['aligned_rate']:.3f}"}
+            total, unit = settings.max_iter, "round"
+        if record["phase"] != self._phase:
+            self.close()
+            self._phase = record["phase"]
+            self._bar = progress_bar(desc=self._phase, total=total, unit=unit)
+        self._bar.set_postfix({"loss": f"{loss:.4g}"} | figures, refresh=False)
+        self._bar.update()
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.total = self._bar.n  # stopping early is finishing
+            self._bar.close()
 
 
 @dataclass(eq=False)

@@ -18,8 +18,6 @@ from ...autoencoders import ConvAutoencoder, DenseAutoencoder
 Factory = Callable[[tuple[int, ...], int], tuple[nn.Module, nn.Module]]
 
 _PAPER_HIDDEN_SIZES = 500, 500, 2000
-# Networks that only refine the consensus are as accurate at this width, in half the time.
-_REFINING_HIDDEN_SIZES = 64, 64
 # A layer fewer than the paper's and half as wide, so that it trains in reasonable time on a CPU.
 _SMALL_CHANNELS, _SMALL_KERNELS = (16, 32), (5, 3)
 _UNCOPYABLE = TypeError, RuntimeError, copy.Error
@@ -31,7 +29,7 @@ _MIN_EMBEDDING_DIM, _MAX_EMBEDDING_DIM = 10, 32
 
 
 def choose_factory(
-    choice: Any, sample_shape: tuple[int, ...], is_flattened: bool, start: str
+    choice: Any, sample_shape: tuple[int, ...], is_flattened: bool, dense: DenseAutoencoder
 ) -> Factory:
     """The factory for a view. ``is_flattened`` says that images reach it as feature vectors."""
     if not isinstance(choice, str):
@@ -41,7 +39,7 @@ def choose_factory(
         return ConvAutoencoder() if choice == "paper" else small
     if choice == "paper":
         return DenseAutoencoder(_PAPER_HIDDEN_SIZES)
-    return DenseAutoencoder(_REFINING_HIDDEN_SIZES) if start == "consensus" else DenseAutoencoder()
+    return dense
 
 
 def is_builtin(factory: Factory) -> bool:

@@ -10,12 +10,12 @@ import math
 import torch
 from torch import Tensor, nn
 
-from ..._settings import Settings
 from ...autoencoders import DenseAutoencoder
 from ...functional import soft_assign
 from .adam import Adam
 from .data import TrainingData
 from .networks import ViewNetwork
+from .settings import Settings
 from .steps import Objective
 
 _MAX_WIDTH = 256  # inputs are padded to the widest, which beyond this wastes more than it saves

@@ -13,11 +13,11 @@ from torch import Tensor
 
 from ..._numerics.kmeans import group_means
 from ..._runtime import has_bfloat16
-from ..._settings import Settings
 from ...functional import clustering_loss, soft_assign
 from .adam import STEPS_PER_FLUSH, Adam
 from .data import TrainingData
 from .networks import ViewNetwork
+from .settings import Settings
 
 # Input noise regularises, and networks overfit a small sample sooner, so it falls as 1 / n.
 _NOISE_TIMES_ROWS = 1500

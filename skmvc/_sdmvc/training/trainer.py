@@ -12,11 +12,11 @@ from torch import Tensor
 
 from ..._numerics.kmeans import kmeans
 from ..._runtime import make_generator
-from ..._settings import Settings
 from .assignment import one_hot, weighted_means
 from .checks import check_network, diverged
 from .data import TrainingData, standardized
 from .networks import ViewNetwork
+from .settings import Settings
 from .stacked import StackedStep, can_stack
 from .steps import AutogradStep, GraphedStep, Objective, Step, run_steps
 

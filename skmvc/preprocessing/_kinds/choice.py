@@ -7,16 +7,41 @@ import numpy as np
 from scipy import sparse
 
 from ..._data import Magnitudes, Samples, View, named_batches, read_numbers
+from ..._runtime import Message
 from .._batches.levels import MIN_BATCH_ROWS, level_name, split_levels
-from .base import Kind
+from .base import Kind, form_of
 from .counts import Counts
 from .documents import Documents
 from .image import Image
-from .recognition import KINDS, recognize_kind
+from .plain import Embedding, NonNegative, Plain, Series
+from .recognition import recognize_kind
 from .table import Table
+from .text import Peaks, Text
+from .unscaled import UnitRange, Unscaled
 
-_FLAT_KINDS = "counts", "peaks", "text", "table", "embedding", "nonnegative"
-_ENCODED_KINDS = "documents", "embedding", "plain", "table", "unit", None
+_ALL_KINDS: list[type[Kind]] = [
+    Counts,
+    Peaks,
+    Text,
+    Documents,
+    Image,
+    Series,
+    Table,
+    Embedding,
+    NonNegative,
+    Plain,
+    UnitRange,
+    Unscaled,
+]
+KINDS = {kind.name: kind for kind in _ALL_KINDS}
+
+_FORM_DESCRIPTIONS = {
+    "numbers": "it holds rows of numbers",
+    "images": "it holds images",
+    "encodings": "pretrained= has encoded it",
+    "mixed": "it has columns that are not numbers",
+    "texts": "it holds free text",
+}
 # A row of zeros is suspect in a view whose other rows have several values, and few zeros.
 _SUSPECT_WIDTH, _SUSPECT_FILL, _ROWS_FOR_ZEROS = 5, 0.8, 2000
 
@@ -27,7 +52,8 @@ _SHOWN = 5
 
 def choose_kinds(samples: Samples, scales: list[str | None]) -> tuple[list[type[Kind]], list[str]]:
     """Each view's kind, and warnings of those that were a close call."""
-    kinds, warnings = [], []
+    kinds = []
+    warnings: list[str] = []
     for view, scale in zip(samples.views, scales, strict=True):
         if scale != "auto":
             kinds.append(_checked(KINDS[scale], view))
@@ -36,13 +62,20 @@ def choose_kinds(samples: Samples, scales: list[str | None]) -> tuple[list[type[
         kinds.append(kind)
         if rival is not None:
             warnings.append(
-                f"View {view.name!r} was taken for {kind.name!r}, but {reason}. If it is "
-                f"{rival.name!r}, give it that in scale=; naming either kind settles it."
+                Message(
+                    f"View {view.name!r} was taken for {kind.name!r}, but {reason}.",
+                    f"If it is {rival.name!r}, give it that in scale=; naming either kind settles "
+                    "it.",
+                    f"If it is {rival.name!r}, give --kind {rival.name}.",
+                )
             )
         if kind is not Counts and (n_zero := _suspect_zero_rows(view)):
             warnings.append(
-                f"View {view.name!r} has rows of all zeros ({n_zero} or more) among full ones. If "
-                "those samples lack the view, make the rows NaN or pass a mask."
+                Message(
+                    f"View {view.name!r} has rows of all zeros ({n_zero} or more) among full ones.",
+                    "If those samples lack the view, make the rows NaN or pass a mask.",
+                    "If those samples lack the view, leave their cells empty.",
+                )
             )
     return kinds, warnings
 
@@ -67,22 +100,15 @@ def without_empty_counts(samples: Samples, kinds: list[type[Kind]]) -> tuple[Sam
 
 
 def _checked(kind: type[Kind], view: View) -> type[Kind]:
-    is_image = len(view.sample_shape) > 1
-    if view.source is not None and not is_image and kind.name not in _ENCODED_KINDS:
-        problem, fix = "pretrained= has encoded it", "'auto'"
-    elif kind is Documents and set(view.types or ["number"]) - {"text", "encoding"}:
-        problem, fix = "it has columns that are not free text", "'auto'"
-    elif view.types and kind not in (Table, Documents):
-        problem, fix = "it has columns that are not numbers", "'table'"
-    elif is_image and kind.name in _FLAT_KINDS:
-        problem, fix = "it holds images", "'image'"
-    elif kind is Image and not is_image:
-        problem, fix = "its samples are not of shape (height, width)", "'auto'"
-    else:
-        return kind
-    raise ValueError(
-        f"View {view.name!r} cannot have scale={kind.name!r}: {problem}. Give it {fix} in scale=."
-    )
+    """Return the kind that the user named, unless it cannot scale what the view holds."""
+    form = form_of(view)
+    if form not in kind.forms:
+        suited = [other.name for other in _ALL_KINDS if form in other.forms]
+        raise ValueError(
+            f"View {view.name!r} cannot have scale={kind.name!r}: {_FORM_DESCRIPTIONS[form]}. "
+            f"Give it 'auto', or one of {suited}."
+        )
+    return kind
 
 
 def _suspect_zero_rows(view: View) -> int:

@@ -19,6 +19,7 @@ from .._matrices import (
     varying_columns,
     with_stored,
 )
+from .base import Kind
 
 _VARIABLE_FEATURES = 2000  # as in Seurat and scanpy
 _BIN_SIZE = 200  # features of similar mean, whose variances are compared
@@ -28,7 +29,7 @@ _MAX_NEGATIVE_ROWS = 0.5  # in fewer, negative values are slips, and are read as
 
 
 @dataclass(frozen=True, eq=False)
-class Counts:
+class Counts(Kind):
     """Logarithms of counts at a common depth, of the variable features only.
 
     Sparse counts are scaled to the median total before ``log1p``. Dense ones become centred log
@@ -62,7 +63,7 @@ class Counts:
         return replace(unweighted, weights=weights)
 
     @property
-    def is_sparse(self) -> bool:
+    def is_sparse(self) -> bool:  # type: ignore[override]
         return self.depth is not None
 
     def __call__(self, block: Any, dtype: DTypeLike) -> Any:

@@ -13,6 +13,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from ..._data import View, split_words
+from .base import Form, Kind
 from .text import term_weights
 
 _PART_LENGTH = 4  # of the character n-grams, which relate "refund" to "refunded" in short texts
@@ -23,7 +24,7 @@ _IDEOGRAPHS = regex.compile(r"\p{Han}+")
 
 
 @dataclass(frozen=True, eq=False)
-class Documents:
+class Documents(Kind):
     """A row's text columns as one document, and that as a direction among latent topics.
 
     Rows are normalised after the projection too. Otherwise texts with rare words, which the topics
@@ -34,7 +35,8 @@ class Documents:
     """
 
     name: ClassVar[str | None] = "documents"
-    is_sparse: ClassVar[bool] = False
+    forms: ClassVar[set[Form]] = {"texts"}
+    is_sparse = False
 
     terms: list[str]
     weights: np.ndarray

@@ -12,6 +12,7 @@ from scipy import ndimage
 
 from ..._data import View
 from .._matrices import as_floats, has_gaps, reciprocal, thinned, winsorize
+from .base import Form, Kind
 
 # Histograms of oriented gradients (Dalal and Triggs 2005), with their nine directions. A 7 by 7
 # grid on at most 32 pixels a side gives cells of about four pixels, which tolerate a small shift.
@@ -23,11 +24,13 @@ _ROWS_FOR_SPREAD = 1000  # only two spreads are needed, each over hundreds of co
 
 
 @dataclass(frozen=True, eq=False)
-class Image:
+class Image(Kind):
     """Edges and colours, which count equally."""
 
     name: ClassVar[str | None] = "image"
-    is_sparse: ClassVar[bool] = False
+    forms: ClassVar[set[Form]] = {"images"}
+    flattens_images = True
+    is_sparse = False
 
     weights: np.ndarray
     bounds: np.ndarray

@@ -23,6 +23,7 @@ from .._matrices import (
     thinned,
     winsorize,
 )
+from .base import Form, Kind
 from .missing_codes import find_sentinels
 
 _ROWS_FOR_SPREAD = 3000  # a spread is then known to about 1%
@@ -42,10 +43,11 @@ _OTHER_UNIT = 10  # the ratio of two channels' ranges; the rows of a picture dif
 
 
 @dataclass(frozen=True, eq=False)
-class Plain:
+class Plain(Kind):
     """Measurements in any units: winsorised, and standardised unless they share a unit."""
 
     name: ClassVar[str | None] = "plain"
+    forms: ClassVar[set[Form]] = {"numbers", "images", "encodings"}
 
     weights: np.ndarray
     bounds: np.ndarray | None = None
@@ -113,6 +115,7 @@ class NonNegative(Plain):
     """Amounts and histograms, which vary more where they are large: roots, then as plain."""
 
     name: ClassVar[str | None] = "nonnegative"
+    forms: ClassVar[set[Form]] = {"numbers"}
 
     @staticmethod
     def choose_roots(x: Any) -> np.ndarray | None:
@@ -124,6 +127,7 @@ class Embedding(Plain):
     """Coordinates in one unit, such as principal components, which are never standardised."""
 
     name: ClassVar[str | None] = "embedding"
+    forms: ClassVar[set[Form]] = {"numbers", "encodings"}
 
     @staticmethod
     def weigh(spread: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -185,6 +189,8 @@ class Series(Plain):
     """
 
     name: ClassVar[str | None] = "series"
+    forms: ClassVar[set[Form]] = {"numbers", "images"}
+    flattens_images = True
 
     @staticmethod
     def weigh(spread: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -27,13 +27,6 @@ from .image import Image
 from .plain import Embedding, NonNegative, Plain, Series, are_flags, has_channel_units
 from .table import Table
 from .text import Peaks, Text
-from .unscaled import UnitRange, Unscaled
-
-_ALL: list[type[Kind]] = [
-    *(Counts, Peaks, Text, Documents, Image, Series, Table),
-    *(Embedding, NonNegative, Plain, UnitRange, Unscaled),
-]
-KINDS = {kind.name: kind for kind in _ALL}
 
 _PROBED_ROWS = 500  # every statistic below is a share or a median, and needs no more
 _WILD_ROWS = 0.05  # this share of the rows, those with the largest values, has no say

@@ -14,6 +14,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from ..._data import View, split_words
 from .._matrices import as_floats, inner_range
+from .base import Form, Kind
 from .plain import Plain, need_second_root
 from .text import term_weights
 
@@ -32,14 +33,15 @@ class Numbers(Plain):
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class Table(Kind):
     """Numbers standardised, categories one-hot and free text as weighted words, side by side.
 
     An unseen level or word matches no feature, and so is equally far from all the known ones.
     """
 
     name: ClassVar[str | None] = "table"
-    is_sparse: ClassVar[bool] = False
+    forms: ClassVar[set[Form]] = {"numbers", "encodings", "mixed", "texts"}
+    is_sparse = False
 
     types: list[str]
     numbers: dict[str, Any]  # the fields of ``Numbers``

@@ -19,14 +19,15 @@ from .._matrices import (
     varying_columns,
     with_stored,
 )
+from .base import Kind
 
 
 @dataclass(frozen=True, eq=False)
-class Text:
+class Text(Kind):
     """Square roots, weighted so that common terms count less, in rows of unit length."""
 
     name: ClassVar[str | None] = "text"
-    is_sparse: ClassVar[bool] = True
+    is_sparse = True
 
     weights: np.ndarray
     energy: np.ndarray  # each column's usual part of a row's squared length, to allow for gaps
@@ -56,6 +57,7 @@ class Peaks(Text):
     """
 
     name: ClassVar[str | None] = "peaks"
+    omits_mean_direction = True
 
 
 def term_weights(x: sparse.csr_array) -> np.ndarray:

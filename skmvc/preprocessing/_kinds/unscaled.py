@@ -9,13 +9,16 @@ from numpy.typing import DTypeLike
 
 from ..._data import View
 from .._matrices import as_floats, by_column, dense, mostly_zero, reciprocal, stored
+from .base import Form, Kind
 
 
 @dataclass(frozen=True, eq=False)
-class Unscaled:
+class Unscaled(Kind):
     """The values as they are."""
 
     name: ClassVar[str | None] = None
+    forms: ClassVar[set[Form]] = {"numbers", "images", "encodings"}
+    keeps_scale = True
 
     is_sparse: bool
 
@@ -31,10 +34,12 @@ class Unscaled:
 
 
 @dataclass(frozen=True, eq=False)
-class UnitRange:
+class UnitRange(Kind):
     """Each column, or all pixels together, mapped to [0, 1], unless the view lies there already."""
 
     name: ClassVar[str | None] = "unit"
+    forms: ClassVar[set[Form]] = {"numbers", "images", "encodings"}
+    keeps_scale = True
 
     low: np.ndarray
     weights: np.ndarray

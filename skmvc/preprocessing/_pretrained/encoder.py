@@ -13,8 +13,7 @@ import numpy as np
 import torch
 
 from ..._data import PHOTO, Layout, Samples, View, open_photo, photo_digest
-from ..._progress import counted
-from ..._runtime import isolated
+from ..._runtime import counted, isolated
 from . import memory
 from .checkpoints import Checkpoint
 from .networks import PhotoNetwork, TextNetwork, Thumbnails
@@ -30,11 +29,6 @@ class EncodingOptions:
     memory: Any = None
     pretrained: Any = False
     verbose: int = 0
-
-    @classmethod
-    def of(cls, given: Any, device: torch.device) -> Self:
-        """From an estimator, or from its settings."""
-        return cls(device, given.memory, given.pretrained, given.verbose)
 
 
 @dataclass(eq=False)

@@ -42,7 +42,7 @@ def fit_smoothings(
                 are_opposed |= found.are_opposed
                 continue
             views[v], smoothing = _fit(ready, view, samples.batch, source, walk, found.axes, rng)
-            fitted[v] = fitted[v].with_smoothing(smoothing, view, rng)
+            fitted[v] = replace(fitted[v], smoothing=smoothing)
         if unused:
             warnings.append(_unused(source, unused, len(unused) == len(views), are_opposed))
     return samples.with_views(views), fitted, warnings

@@ -4,14 +4,14 @@ import subprocess
 import sys
 
 import torch
+from toy import training_settings
 
 from skmvc import SDMVCClustering
 from skmvc._sdmvc.training.adam import Adam
-from skmvc._settings import Settings
 
 
 def default_settings():
-    return Settings.resolve(SDMVCClustering(device="cpu").get_params(), 9, ["a"], "consensus")
+    return training_settings(SDMVCClustering(device="cpu"), 9)
 
 
 def test_it_equals_torchs_as_the_rate_decays_and_gradients_come_and_go():

@@ -3,17 +3,16 @@
 import numpy as np
 import pytest
 import torch
-from toy import blobs
+from toy import blobs, training_settings
 
 from skmvc import SDMVCClustering
 from skmvc._sdmvc.training.adam import Adam
 from skmvc._sdmvc.training.data import TrainingData
-from skmvc._settings import Settings
 
 
 def test_adam_adds_epsilon_before_the_bias_correction():
-    params = SDMVCClustering.from_paper(2, device="cpu").get_params()
-    settings = Settings.resolve(params, 9, ["a"], "k-means")
+    estimator = SDMVCClustering.from_paper(2, device="cpu")
+    settings = training_settings(estimator, 9, published=True)
     assert settings.precision == "float32"
     weight = torch.zeros(4, dtype=torch.float64)
     optimizer = Adam([weight], settings)

@@ -6,18 +6,16 @@ import numpy as np
 import pytest
 import torch
 from torch.testing import assert_close
-from toy import DEVICES, blobs, quick
+from toy import DEVICES, blobs, quick, training_settings
 
 from skmvc import Views
-from skmvc._data import unwrap
-from skmvc._sdmvc.problem import prepare
 from skmvc._sdmvc.training import data as batches
+from skmvc._sdmvc.training.data import Source, TrainingData
 from skmvc._sdmvc.training.networks import ViewNetwork
 from skmvc._sdmvc.training.stacked import StackedStep
 from skmvc._sdmvc.training.steps import AutogradStep, GraphedStep, Objective, run_steps
-from skmvc._settings import Settings
 from skmvc.autoencoders import ConvAutoencoder, DenseAutoencoder
-from skmvc.preprocessing._kinds.plain import Plain
+from skmvc.preprocessing import ViewPreprocessor
 
 
 def ingredients(device, hidden, pretraining, noise=0, **params):
@@ -25,8 +23,13 @@ def ingredients(device, hidden, pretraining, noise=0, **params):
     rng = np.random.default_rng(0)
     views = Views(blobs(widths=(12, 7, 3))[0], mask=np.arange(450).reshape(150, 3) % 7 > 0)
     estimator = quick(noise=noise, batch_size=32, device=device, precision="float32", **params)
-    settings = Settings.resolve(estimator.get_params(), len(views), views.names, "consensus")
-    data = prepare(unwrap(views), [Plain] * 3, 3, np.full(150, -1), settings, rng)[0].data
+    settings = training_settings(estimator, len(views), 3)
+    prepared = ViewPreprocessor(scale="plain", random_state=0).fit_transform(views)
+    sources = [
+        Source(name, x.shape[1:], present, False, x.__getitem__)
+        for (name, x), present in zip(prepared.items(), prepared.mask.T, strict=True)
+    ]
+    data = TrainingData(sources, settings.device, settings.cuda_optimizations)
     generator = torch.Generator().manual_seed(0)
     networks = [
         ViewNetwork("", DenseAutoencoder(hidden), s, (3, 4), generator) for s in data.shapes

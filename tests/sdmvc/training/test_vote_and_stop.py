@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
-from toy import quick
+from toy import quick, training_settings
 
 from skmvc._sdmvc.training.algorithm import _has_converged
 from skmvc._sdmvc.training.assignment import Vote
 from skmvc._sdmvc.training.trainer import Trainer
-from skmvc._settings import Settings
 
 PRIOR = np.array([0.9, 0.1])
 
@@ -51,7 +50,7 @@ def test_weights_scale_the_squared_distances_of_the_target():
 def stops_at(changes, aligned=(0,) * 4, start="consensus", **params):
     """The round that ends training, given each one's label change and aligned rate."""
     estimator = quick(**{"tol": 0.015} | params)
-    settings = Settings.resolve(estimator.get_params(), 100, ["a"], start)
+    settings = training_settings(estimator.set_params(init=start), 100)
     rounds = range(1, len(changes) + 1)
     return next((i for i in rounds if _has_converged(aligned[:i], changes[:i], settings)), None)
 
