@@ -15,11 +15,10 @@ from .._data import (
     Quantity,
     is_local_date,
     is_number,
-    is_numbers_in_disguise,
     is_placeholder,
-    parse_days,
     read_quantity,
     spell,
+    written_type,
 )
 from .dialect import Dialect
 
@@ -112,7 +111,7 @@ class ValueReader:
     ) -> dict[str, Any]:
         """What each text stands for. One that is left out is a gap."""
         filled = Counter({text: n for text, n in counts.items() if not is_placeholder(text)})
-        wanted = wanted or _guess_type(filled)
+        wanted = wanted or written_type(counts)
         if wanted not in ("number", "date"):
             _warn_of_spellings(counts, where)
             return {text: text for text in counts}
@@ -216,15 +215,6 @@ def _iso_dates(texts: list[str], day_first: bool) -> pd.Index:
     whole = [" ".join([str(day), *part[1:]]) for day, part in zip(iso_days, parts, strict=True)]
     times = parse(whole)
     return times.tz_localize(None).astype(str).where(iso_days.notna() & times.notna())
-
-
-def _guess_type(counts: Counter[str]) -> str | None:
-    if not counts or (all(map(is_number, counts)) and any(map(_PADDED.fullmatch, counts))):
-        return None
-    n_dates = sum(n for t, n in counts.items() if is_local_date(t) or parse_days(t) is not None)
-    if n_dates >= _MOST * counts.total():
-        return "date"
-    return "number" if is_numbers_in_disguise(counts) else None
 
 
 def _warn_of_spellings(counts: Counter[str], where: str) -> None:

@@ -1,11 +1,15 @@
-"""What the user passed, as checked samples: containers, ids, columns and missing views."""
+"""From what the user passed to checked samples: containers, ids, columns and missing views.
 
-from .assembly import modality_columns
-from .cells import is_number, parse_days, spell, split_words
-from .columns import is_id_name, is_local_date, is_numbers_in_disguise, is_placeholder
+``views.Views`` is the public container. It holds ``samples.Samples``, which hold a ``storage.View``
+for each view. ``reading`` has the two ways in: ``read_for_fit`` and ``read_as_fitted``.
+"""
+
+from .assembly import modality_columns, stack_blocks
+from .cells import NULL_WORDS, is_number, is_placeholder, parse_days, spell, split_words
+from .columns import Column, ColumnDetails, infer_type, is_id_name, split_options
 from .containers import is_anndata
-from .labels import align_labels, named_batches, sections
-from .notation import Quantity, read_quantity
+from .labels import align_column, align_labels, named_batches, sections
+from .notation import Quantity, decimal_mark, is_local_date, read_quantity, written_type
 from .photos import PHOTO, is_photo_name, is_picture, open_photo, photo_digest
 from .reading import (
     ColumnGroups,
@@ -17,8 +21,16 @@ from .reading import (
     take_samples,
 )
 from .samples import NO_LABEL, Samples, blank_warnings, default_names, sample_rows, with_blanks
-from .storage import Magnitudes, View, affordable_rows, number_columns, read_numbers, stack_rows
-from .tables import has_values
+from .storage import (
+    Magnitudes,
+    View,
+    affordable_rows,
+    empty_rows,
+    has_values,
+    number_columns,
+    read_numbers,
+    stack_rows,
+)
 from .validation import (
     ColumnRoles,
     Layout,
@@ -31,7 +43,10 @@ from .views import Views, unwrap, wrap
 
 __all__ = [
     "NO_LABEL",
+    "NULL_WORDS",
     "PHOTO",
+    "Column",
+    "ColumnDetails",
     "ColumnGroups",
     "ColumnRoles",
     "FitInput",
@@ -43,17 +58,20 @@ __all__ = [
     "Views",
     "accepts_sparse",
     "affordable_rows",
+    "align_column",
     "align_labels",
     "as_samples",
     "blank_warnings",
     "check_trainable",
+    "decimal_mark",
     "default_names",
+    "empty_rows",
     "has_values",
+    "infer_type",
     "is_anndata",
     "is_id_name",
     "is_local_date",
     "is_number",
-    "is_numbers_in_disguise",
     "is_photo_name",
     "is_picture",
     "is_placeholder",
@@ -72,11 +90,14 @@ __all__ = [
     "sample_rows",
     "sections",
     "spell",
+    "split_options",
     "split_words",
+    "stack_blocks",
     "stack_rows",
     "take_samples",
     "unwrap",
     "with_blanks",
     "with_known_spellings",
     "wrap",
+    "written_type",
 ]

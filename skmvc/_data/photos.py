@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._runtime import import_extra
-from .cells import is_gap, is_pil_image
+from .cells import is_missing
 
 PHOTO = "photo"  # the type of a column of them
 MAX_PIXELS = 80_000_000  # 240 MB in RGB, and just below where Pillow suspects a decompression bomb
@@ -55,6 +55,10 @@ def is_picture(shape: tuple[int, ...]) -> bool:
     return len(shape) == 2 or (len(shape) == 3 and shape[0] in (1, 3, 4))
 
 
+def is_pil_image(cell: Any) -> bool:
+    return hasattr(cell, "getbands")
+
+
 def is_photo_name(text: str) -> bool:
     return _FILE_NAME.fullmatch(text) is not None
 
@@ -67,7 +71,7 @@ def are_photos(cells: Sequence[Any] | np.ndarray) -> bool:
             votes.append(cell.ndim == 3 or (cell.ndim == 2 and cell.dtype == np.uint8))
         elif is_pil_image(cell) or isinstance(cell, os.PathLike):
             votes.append(True)
-        elif not is_gap(cell):
+        elif not is_missing(cell):
             votes.append(isinstance(cell, str) and is_photo_name(cell))
         if len(votes) == _PROBED_CELLS:
             break
@@ -80,7 +84,7 @@ def photo_cells(cells: np.ndarray) -> np.ndarray:
     def cleaned(cell: Any) -> Any:
         if isinstance(cell, np.ndarray):
             return None if cell.dtype.kind == "f" and np.isnan(cell).all() else cell
-        return None if is_gap(cell) else cell.strip() if isinstance(cell, str) else cell
+        return None if is_missing(cell) else cell.strip() if isinstance(cell, str) else cell
 
     return np.fromiter(map(cleaned, cells), object, len(cells))
 

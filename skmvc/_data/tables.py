@@ -1,4 +1,8 @@
-"""Reading a table: as floats if it is all numbers, and otherwise as typed columns of objects."""
+"""Reading a view that is a table, and noticing when it was read from its file wrongly.
+
+A table of numbers becomes a matrix of floats. Any other becomes a matrix of objects, with a type
+for each column.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,320 +11,360 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from .._runtime import warn
-from .cells import WORDS, UnreadableCell, is_gap
-from .columns import Column, find_id_numbers, has_meaning, is_id_name, iter_columns, recognize_type
-from .containers import as_numbers, column_labels, is_frame, is_pandas, is_series, take_rows
+from .._runtime import Message, warn
+from .columns import (
+    STRING_TYPES,
+    Column,
+    ColumnDetails,
+    UnreadableCell,
+    case_variants,
+    find_numeric_ids,
+    holds_language,
+    infer_type,
+    is_id_name,
+    iter_columns,
+)
+from .containers import is_pandas, numeric_matrix
 from .photos import PHOTO, are_photos, photo_cells
 from .samples import Samples
 from .storage import View
 
-_PROBE_ROWS = 5
-_MIN_SUMMED = 4  # cells that are not 0; with fewer, one is often the sum of the rest by chance
+_PROBED_LINES = 5
+_MIN_SUMMED = 4  # non-zero cells; among fewer, one is often the sum of the others by chance
 _ROUNDING = 1e-3  # how far a printed total may be from the sum of the printed cells
+_SUMMARY_NAME = re.compile(r"(grand |sub)?(totals?|sum|mean|average|summe|gesamt)\W*", re.I)
 _MAX_LONG_COLUMNS = 6  # a sample, a variable and a value, and a few such as a unit or a date
-_MIN_LONG_ROWS = 20  # so many pairs do not all differ by chance
-_MIN_CROSSED = 0.6  # of the possible pairs, since a long table omits its gaps
-_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average|summe|gesamt)\W*", re.IGNORECASE)
+_MIN_LONG_ROWS = 20  # this many pairs do not all differ by chance
+_MIN_LONG_FILL = 0.6  # of the possible pairs, since a long table omits its missing values
 
 
 def is_table(view: View) -> bool:
-    if is_frame(view.data):
+    """Tell whether a view is a frame, or an array of strings, times or other objects."""
+    if is_pandas(view.data):
         return True
     return len(view.sample_shape) <= 1 and np.dtype(view.data.dtype).kind in "OUSTmM"
 
 
 def holds_photos(view: View) -> bool:
-    """Whether the view is one column of paths, PIL images or arrays of several sizes."""
+    """Tell whether a view is one column of paths, PIL images or arrays of several sizes."""
     if view.types or view.width != 1 or not is_table(view):
         return view.types == (PHOTO,)
-    [column] = iter_columns(view.name, view.read(), view.columns)
+    [column] = _columns(view)
     return column.values.dtype.kind in "OUT" and are_photos(column.values)
 
 
 def read_new_table(view: View, samples: Samples, pretrained: Any = False) -> View:
-    """Find each column's type, and leave out the ids. ``pretrained`` is the estimator's."""
-    if view.types:  # it has been read already, and its dates are days by now
+    """Infer each column's type, and leave out the id columns and any row of totals.
+
+    ``pretrained`` is the estimator's parameter of that name.
+    """
+    if view.types:  # it has been read already
         return view
-    check_header(view)
-    if is_series(view.data) and getattr(view.data, "name", None):
+    _check_header(view)
+    if isinstance(view.data, pd.Series) and view.data.name:
         view = replace(view, columns=(str(view.data.name),))
     if holds_photos(view):
         return read_known_table(view, (PHOTO,))
-    names: Sequence[str | int] = view.columns or range(view.width)
     matrix = _as_matrix(view.data)
     if sparse.issparse(matrix):
         return replace(view, data=matrix)
-    if matrix is None:
-        columns = list(iter_columns(view.name, view.read(), view.columns))
-        types = _types(columns, pretrained)
-        numeric = [i for i, found in enumerate(types) if found == "number"]
-        numbers = np.array([columns[i].numbers() for i in numeric]).T.reshape(
-            view.present.sum(), -1
-        )
-    else:
-        columns, types, numeric = [], ["number"] * view.width, list(range(view.width))
-        numbers = replace(view, data=matrix).read()
-    warn_of_totals(view, numbers, [c for c in columns if c.holds == "strings"], samples)
-    check_not_long(view, columns)
 
-    ids = find_id_numbers(numbers, [names[i] for i in numeric])
-    if set(types) - {"number", "id"} or _varies(numbers, ids):  # or the ids are all there is
-        for i in ids:
-            types[numeric[i]] = "id"
-    kept, dropped = _split_ids(view.name, names, types)
+    # A table of numbers may be too wide to go through column by column.
+    columns = _columns(view) if matrix is None else []
+    types = _infer_types(columns, pretrained) if matrix is None else ["number"] * view.width
+    numeric = [j for j, column_type in enumerate(types) if column_type == "number"]
+    if matrix is None:
+        numbers = np.array([columns[j].numbers() for j in numeric]).T
+        numbers = numbers.reshape(view.present.sum(), len(numeric))
+    else:
+        numbers = replace(view, data=matrix).read()
+
+    totals = _find_totals(view, numbers, columns, samples)
+    if totals is not None:
+        return read_new_table(view.keep(np.arange(len(view)) != totals), samples, pretrained)
+    _check_not_long(view, columns)
+
+    kept = _without_ids(view, types, numbers)
+    dropped = tuple(np.delete(np.arange(len(types)), kept).tolist())
     if matrix is not None:
         view = replace(view, data=matrix, dropped=dropped)
         return view.select(kept) if dropped else view
-    if {"date", *WORDS}.isdisjoint(types):
-        chosen = None
-    else:
-        chosen = tuple("category" if types[i] == "either" else types[i] for i in kept)
-    view = replace(view, columns=view.columns and tuple(view.columns[i] for i in kept))
-    return replace(_assemble(view, [columns[i] for i in kept], chosen), dropped=dropped)
+    view = replace(
+        view, dropped=dropped, columns=view.columns and tuple(view.columns[j] for j in kept)
+    )
+    return _convert_new(view, [columns[j] for j in kept], [types[j] for j in kept])
 
 
 def read_known_table(view: View, types: tuple[str, ...] | None) -> View:
-    """Read each column as the type it had in a fit; with no ``types``, as numbers."""
+    """Read each column as the type that it had in a fit. Without ``types``, all are numbers."""
     if types and view.types == types:
         return view
     matrix = _as_matrix(view.data) if types is None else None
     if matrix is not None:
         return replace(view, data=matrix)
+    return _convert(view, _columns(view), types)
+
+
+def _columns(view: View) -> list[Column]:
     table = view.read()
     table = table.toarray() if sparse.issparse(table) else table
-    return _assemble(view, list(iter_columns(view.name, table, view.columns)), types)
-
-
-def _types(columns: list[Column], pretrained: Any) -> list[str]:
-    """An encoder takes more for text than words could: for a view that it names, any strings."""
-    types = list(map(recognize_type, columns))
-    if paths := [c for c in columns if pretrained and are_photos(c.values)]:
-        warn(
-            f"{paths[0]} names photos, which are encoded only as a view of their own. Pass that "
-            "column, or the photos' folder to the command, apart from the others.",
-            stacklevel=2,
-        )
-        return types
-    if not set(types) <= {"category", "id"} or any(c.holds != "strings" for c in columns):
-        return types
-    if isinstance(pretrained, Mapping):
-        is_text = bool({str(k): v for k, v in pretrained.items()}.get(columns[0].view))
-    else:
-        is_text = pretrained and len(columns) == 1 and has_meaning(columns[0])
-    return ["id" if is_id_name(c.name) else "text" for c in columns] if is_text else types
+    return list(iter_columns(view.name, table, view.columns))
 
 
 def _as_matrix(frame: Any) -> Any:
-    """A frame of numbers as a matrix, at once: it may be too wide to go through by column."""
-    if not is_frame(frame) or is_series(frame):
+    """Convert a DataFrame of numbers to a dense or sparse matrix. Anything else gives None."""
+    if not isinstance(frame, pd.DataFrame):
         return None
     if hasattr(frame, "sparse") and all(dtype.fill_value == 0 for dtype in frame.dtypes):
         return sparse.csr_array(frame.sparse.to_coo())
-    return as_numbers(frame)
+    return numeric_matrix(frame)
 
 
-def _varies(numbers: np.ndarray, ids: list[int]) -> bool:
-    """Whether any column besides ``ids`` tells samples apart."""
-    if not ids:
-        return True
-    return bool(np.delete(np.fmax.reduce(numbers) > np.fmin.reduce(numbers), ids).any())
+def _infer_types(columns: list[Column], pretrained: Any) -> list[str]:
+    """Infer the types. For a pretrained encoder, names and short phrases count as text too."""
+    types = [infer_type(column) for column in columns]
+    photo_columns = [column for column in columns if pretrained and are_photos(column.values)]
+    if photo_columns:
+        problem = f"{photo_columns[0]} names photos, which are encoded only as a view of their own."
+        fix = "Pass that column apart from the others."
+        warn(Message(problem, fix, "Give their folder beside the table."), stacklevel=2)
+        return types
+    if not set(types) <= {"category", "id"} or any(c.stored_as != "strings" for c in columns):
+        return types
+    if isinstance(pretrained, Mapping):
+        is_text = any(str(name) == columns[0].view and use for name, use in pretrained.items())
+    else:
+        is_text = pretrained and len(columns) == 1 and holds_language(columns[0])
+    return ["id" if is_id_name(c.name) else "text" for c in columns] if is_text else types
 
 
-def _split_ids(
-    view: str, names: Sequence[str | int], types: list[str]
-) -> tuple[np.ndarray, tuple[int, ...]]:
-    dropped = tuple(i for i, found in enumerate(types) if found == "id")
-    listed = ", ".join(repr(names[i]) for i in dropped)
-    if len(dropped) == len(types):
+def _without_ids(view: View, types: list[str], numbers: np.ndarray) -> np.ndarray:
+    """Return the positions of the columns that are not ids, and warn of the others.
+
+    ``numbers`` holds the columns whose type is "number".
+    """
+    names: Sequence[str | int] = view.columns or range(view.width)
+    is_id = np.equal(types, "id")
+    numeric = np.flatnonzero(np.equal(types, "number"))
+    numeric_ids = find_numeric_ids(numbers, [names[j] for j in numeric])
+    if numeric_ids:
+        # Numbers that look like ids are kept if nothing else tells the samples apart.
+        varies = np.fmax.reduce(numbers) > np.fmin.reduce(numbers)
+        if set(types) - {"number", "id"} or np.delete(varies, numeric_ids).any():
+            is_id[numeric[numeric_ids]] = True
+
+    listed = ", ".join(repr(names[j]) for j in np.flatnonzero(is_id))
+    if is_id.all():
         raise ValueError(
-            f"View {view!r} holds only ids: column {listed} differs in every row, and is not "
-            "prose. Leave the view out, or encode it with PerView. If its lines were not split "
-            "into columns, read the file with the right sep=."
+            Message(
+                f"View {view.name!r} holds only ids: column {listed} differs in every row, and is "
+                "not prose.",
+                fix="Leave the view out, or encode it with PerView. If its lines were not split "
+                "into columns, read the file with the right sep=.",
+                command_fix="Leave the file out, or give --sep if its lines were not split into "
+                "columns.",
+            )
         )
-    if dropped:
-        warn(
-            f"View {view!r} has the id column(s) {listed}, which differ in every row and are left "
-            "out. Make ids the index or drop them; to keep a column, pass it as a view of its own.",
-            UserWarning,
-            stacklevel=2,
+    if is_id.any():
+        message = Message(
+            f"View {view.name!r} has the id column(s) {listed}, which differ in every row and are "
+            "left out.",
+            fix="Make ids the index or drop them; to keep a column, pass it as a view of its own.",
+            command_fix="Name one with --id to have it in the CSV, and give the others to --drop.",
         )
-    return np.delete(np.arange(len(types)), dropped), dropped
+        warn(message, stacklevel=2)
+    return np.flatnonzero(~is_id)
 
 
-def _assemble(view: View, columns: list[Column], types: tuple[str, ...] | None) -> View:
+def _convert_new(view: View, columns: list[Column], inferred: list[str]) -> View:
+    if set(inferred) <= {"number", "either"}:
+        return _convert(view, columns, None)
+    types = tuple("category" if name == "either" else name for name in inferred)
+    columns = [
+        _in_one_case(column) if column_type == "category" else column
+        for column, column_type in zip(columns, types, strict=True)
+    ]
+    return _convert(view, columns, types)
+
+
+def _in_one_case(column: Column) -> Column:
+    """Merge the categories that differ only in letter case, unless their dtype declares them."""
+    variants = case_variants(column.counts) if column.categorical is None else {}
+    if not variants:
+        return column
+    variant, usual = next(iter(variants.items()))
+    message = Message(
+        f"{column} has both {usual!r} and {variant!r}, which were read as one category.",
+        fix="To keep them apart, give the column a categorical dtype.",
+        command_fix="To keep them apart, give the column to --category.",
+    )
+    warn(message, stacklevel=2)
+    return replace(column, values=np.array([variants.get(c, c) for c in column.strings], object))
+
+
+def _convert(view: View, columns: list[Column], types: tuple[str, ...] | None) -> View:
+    """Replace the view's data by its columns, each converted to its type."""
     data = np.empty((view.present.sum(), len(columns)), np.float64 if types is None else object)
-    for i, column in enumerate(columns):
-        data[:, i] = _cells(column, types[i] if types else "number")
-    return replace(view, data=data, subset=None, types=types).spread_over(view.present)
+    for j, column in enumerate(columns):
+        data[:, j] = _read_cells(column, types[j] if types else "number")
+    details = tuple(map(ColumnDetails.of, columns, types)) if types else None
+    view = replace(view, data=data, subset=None, types=types, details=details)
+    return view.spread_over(view.present)
 
 
-def _cells(column: Column, wanted: str) -> np.ndarray:
-    if wanted == PHOTO:
+def _read_cells(column: Column, column_type: str) -> np.ndarray:
+    if column_type == PHOTO:
         return photo_cells(column.values)
+    if column_type in STRING_TYPES:
+        return column.strings
     try:
-        if wanted in WORDS:
-            return column.strings
-        return _days(column) if wanted == "date" else column.numbers()
+        return _read_days(column) if column_type == "date" else column.numbers()
     except UnreadableCell as error:
         raise ValueError(
-            f"{column} held {wanted}s in fit, but now has {error.args[0]!r}. Convert it, or read "
-            "the file with the same sep=, decimal=, thousands= and na_values=."
+            Message(
+                f"{column} held {column_type}s in fit, but now has {error.args[0]!r}.",
+                fix="Convert it, or read the file with the same sep=, decimal=, thousands= and "
+                "na_values=.",
+                command_fix="Correct it, or give it to --missing.",
+            )
         ) from None
 
 
-def _days(column: Column) -> np.ndarray:
-    if column.holds == "strings" and (slips := column.mistyped_dates).any():
-        warn(
-            f"{column} holds dates or times, but {slips.sum()} cell(s), such as "
-            f"{column.strings[slips][0]!r}, are not, and were read as gaps. Correct them to forms "
-            "such as 2024-12-31 and 14:30.",
-            UserWarning,
-            stacklevel=2,
-        )
-        column = replace(column, values=np.where(slips, np.array(None), column.strings))
-    return column.days()
+def _read_days(column: Column) -> np.ndarray:
+    if column.stored_as != "strings" or not column.mistyped_dates.any():
+        return column.days()
+    mistyped = column.mistyped_dates
+    warn(
+        f"{column} holds dates or times, but {mistyped.sum()} cell(s), such as "
+        f"{column.strings[mistyped][0]!r}, are not, and were read as missing values. Correct them "
+        "to forms such as 2024-12-31 and 14:30.",
+        stacklevel=2,
+    )
+    return replace(column, values=np.where(mistyped, np.array(None), column.strings)).days()
 
 
-def check_separator(name: str, frame: Any) -> None:
-    """Refuse a table whose lines were not split into columns."""
-    labels = column_labels(frame)
-    if labels is None or len(labels) > 1:
+def check_separator(view: View) -> None:
+    """Refuse a DataFrame whose lines were not split into columns."""
+    frame = view.data
+    if not isinstance(frame, pd.DataFrame) or frame.shape[1] > 1:
         return
-    if labels:
-        header = str(labels[0])
-        head = take_rows(frame, np.arange(min(len(frame), _PROBE_ROWS)))
-        lines = list(map(str, next(iter_columns(name, head, None)).values))
-    elif is_pandas(frame):  # index_col=0 took the only column
-        header, lines = str(frame.index.name), list(map(str, frame.index[:_PROBE_ROWS]))
-    else:
-        return
+    only = frame.iloc[:, 0] if frame.shape[1] else frame.index  # index_col=0 may have taken it
+    header, lines = str(only.name), [str(line) for line in only.to_numpy()[:_PROBED_LINES]]
     for separator in ";\t|, ":
         count = header.count(separator)
-        # The last three also occur in names and prose, so the lines must bear them out.
+        # The last three also occur in names and in prose, so every line must have as many.
         is_regular = count >= (2 if separator == " " else 1) and all(
             line.count(separator) == count and re.search(r"\d", line) for line in lines
         )
         if (count and separator in ";\t") or (is_regular and lines):
             raise ValueError(
-                f"View {name!r} has the single column {header[:60]!r}, so its lines were not "
-                f"split. Read the file with sep={separator!r}."
+                Message(
+                    f"View {view.name!r} has the single column {header[:60]!r}, so its lines were "
+                    "not split.",
+                    fix=f"Read the file with sep={separator!r}.",
+                    command_fix=f"Give --sep {separator!r}.",
+                )
             )
 
 
-def check_header(view: View) -> None:
-    """Refuse the columns that pandas makes up for a header's empty cells."""
-    for i, column in enumerate(view.columns or ()):
-        if not column.startswith("Unnamed: "):
+def _check_header(view: View) -> None:
+    """Refuse the columns that pandas makes up for the empty cells of a header."""
+    names = view.columns or ()
+    made_up = [j for j, name in enumerate(names) if name.startswith("Unnamed: ")]
+    for j in made_up:
+        if names[j] == "Unnamed: 0":
+            problem = "has a column 'Unnamed: 0', which is a saved index and no feature."
+            fixes = "Read the file with index_col=0.", "Give it to --id or --drop."
+        elif _columns(view.select(np.array([j])))[0].stored_as == "nothing":
+            problem = f"has an empty column {names[j]!r}, as a separator after each line leaves."
+            fixes = "Drop it with .dropna(axis=1, how='all').", "Give it to --drop."
+        else:
             continue
-        if column == "Unnamed: 0":
-            raise ValueError(
-                f"View {view.name!r} has a column 'Unnamed: 0', which is a saved index and no "
-                "feature. Read the file with index_col=0."
-            )
-        if next(iter_columns(view.name, view.select(np.array([i])).data, None)).holds == "nothing":
-            raise ValueError(
-                f"View {view.name!r} has an empty column {column!r}, such as a separator at the "
-                "end of each line leaves. Drop it with .dropna(axis=1, how='all')."
-            )
-    rest = (view.columns or ())[1:]
-    if len(rest) > 1 and all(column.startswith("Unnamed: ") for column in rest):
+        raise ValueError(Message(f"View {view.name!r} {problem}", *fixes))
+    if len(names) > 2 and set(range(1, len(names))) <= set(made_up):
         raise ValueError(
-            f"View {view.name!r} has the columns {rest[:2]} and so on, so the first line of its "
-            "file is a title and no header. Read the file with skiprows= or header=."
+            Message(
+                f"View {view.name!r} has the columns {names[1:3]} and so on, so the first line of "
+                "its file is a title and no header.",
+                fix="Read the file with skiprows= or header=.",
+                command_fix="Give the line of the names with --header.",
+            )
         )
 
 
-def check_not_long(view: View, columns: list[Column]) -> None:
-    """Refuse a table that has a row for each pair of a sample and a variable, with one value."""
+def _check_not_long(view: View, columns: list[Column]) -> None:
+    """Refuse a table that has a row, with one value, for each pair of a sample and a variable."""
     n_rows = int(view.present.sum())
     if len(columns) > _MAX_LONG_COLUMNS or n_rows < _MIN_LONG_ROWS:
         return
-    numeric = {column for column in columns if column.holds == "numbers"}
-    keys = [column for column in columns if not column.is_categorical]
+    numeric = {column for column in columns if column.stored_as == "numbers"}
+    keys = [column for column in columns if column.categorical is None]
     keys = [key for key in keys if key not in numeric or not (key.numbers() % 1).any()]
-    levels = {key: len(set(key.strings)) for key in keys}
+    n_levels = {key: len(set(key.strings)) for key in keys}
     for a, b in combinations(keys, 2):
-        if len(numeric - {a, b}) != 1 or {a, b} <= numeric or min(levels[a], levels[b]) < 2:
+        if len(numeric - {a, b}) != 1 or {a, b} <= numeric or min(n_levels[a], n_levels[b]) < 2:
             continue
-        is_crossed = n_rows <= levels[a] * levels[b] <= n_rows / _MIN_CROSSED
+        is_crossed = n_rows <= n_levels[a] * n_levels[b] <= n_rows / _MIN_LONG_FILL
         if is_crossed and len(set(zip(a.strings, b.strings, strict=True))) == n_rows:
+            pivot = "Pivot it, so that each sample has one row. If its rows are the samples, give"
             raise ValueError(
-                f"View {view.name!r} looks like a long table, with one value for each pair of "
-                f"{a.name!r} and {b.name!r}. Pivot it, so that each sample has one row. If its "
-                f"rows are the samples, give {b.name!r} a categorical dtype."
+                Message(
+                    f"View {view.name!r} looks like a long table, with one value for each pair of "
+                    f"{a.name!r} and {b.name!r}.",
+                    fix=f"{pivot} {b.name!r} a categorical dtype.",
+                    command_fix=f"{pivot} --category {b.name!r}.",
+                )
             )
 
 
-def warn_of_totals(view: View, numbers: np.ndarray, words: list[Column], samples: Samples) -> None:
-    """Warn of a row that sums up the others. ``numbers`` and ``words`` hold the present rows."""
+def _find_totals(
+    view: View, numbers: np.ndarray, columns: list[Column], samples: Samples
+) -> int | None:
+    """Return the position of a sample that sums up the others, if there is one, and warn of it.
+
+    ``numbers`` and ``columns`` hold the samples that have the view.
+    """
     positions = np.flatnonzero(view.present)
-    labels = [column.strings for column in words]
-    labels += [] if samples.ids is None else [samples.ids[positions]]
+    row_names = [column.strings for column in columns if column.stored_as == "strings"]
+    if samples.ids is not None:
+        row_names.append(samples.ids[positions])
     row = _row_of_sums(numbers)
-    if row is None and any(map(_ends_in_summary, labels)):
+    if row is None and any(map(_ends_in_summary, row_names)):
         row = -1
-    if row is not None:
-        warn(
-            f"In view {view.name!r}, {samples.describe(positions[[row]])} looks like the totals "
-            "of the other rows, and will be clustered as a sample. Drop it, or read the file "
-            "with skipfooter=1.",
-            UserWarning,
-            stacklevel=2,
-        )
+    if row is None:
+        return None
+    warn(
+        f"In view {view.name!r}, {samples.describe(positions[[row]])} looks like the totals of the "
+        "other rows, and was left out. Remove it from the table.",
+        stacklevel=2,
+    )
+    return int(positions[row])
 
 
 def _row_of_sums(numbers: np.ndarray) -> int | None:
+    """Find a row that holds the sums of the others: the last one, or else the largest."""
     if len(numbers) <= _MIN_SUMMED or not numbers.shape[1]:
         return None
     with np.errstate(all="ignore"):  # infinity is refused later
         known = ~np.isnan(numbers)
         sums = numbers.sum(axis=0, dtype=np.float64, where=known)
-        telling = (np.count_nonzero(known & (numbers != 0), axis=0) > _MIN_SUMMED) & (sums != 0)
-        # The last row, or after shuffling the largest; there one matching column may be chance.
+        is_testable = (np.count_nonzero(known & (numbers != 0), axis=0) > _MIN_SUMMED) & (sums != 0)
         largest = int(numbers.sum(axis=1, dtype=np.float64, where=known).argmax())
-        for row, least in ((-1, 1), (largest, 2)):
-            filled = telling & known[row]
-            matches = np.isclose(numbers[row, filled], sums[filled] / 2, rtol=_ROUNDING, atol=0)
-            if matches.sum() >= max(least, filled.sum() / 2):
+        # The largest row was searched for, so a single column may match there by chance.
+        for row, min_matches in ((-1, 1), (largest, 2)):
+            tested = is_testable & known[row]
+            matches = np.isclose(numbers[row, tested], sums[tested] / 2, rtol=_ROUNDING, atol=0)
+            if matches.sum() >= max(min_matches, tested.sum() / 2):
                 return row
     return None
 
 
-def _ends_in_summary(labels: np.ndarray) -> bool:
-    last = labels[-1]
-    if not isinstance(last, str) or not _SUMMARY.fullmatch(last.strip()):
+def _ends_in_summary(names: np.ndarray) -> bool:
+    """Tell whether the last row, and no other, has a name such as "Total" or "Average"."""
+    last = names[-1]
+    if not isinstance(last, str) or not _SUMMARY_NAME.fullmatch(last.strip()):
         return False
-    return len(labels) > _MIN_SUMMED and last not in labels[:-1].tolist()
-
-
-def has_values(view: View) -> np.ndarray:
-    """Which samples are present and not all gaps, in a view that has not been read yet."""
-    present = view.present
-    for samples, block in view.blocks():
-        present[samples] = ~empty_rows(block)
-    return present
-
-
-def empty_rows(block: Any) -> np.ndarray:
-    """Which rows of a frame, sparse matrix or array of any dtype hold only gaps."""
-    if sparse.issparse(block):
-        before = np.concatenate([[0], np.cumsum(np.isnan(block.data))])
-        return np.diff(before[block.indptr]) == block.shape[1]
-    if is_frame(block):
-        columns: Any = (column.values for column in iter_columns("", block, None))
-    else:
-        block = block.reshape(len(block), -1)
-        columns = block.T
-    empty = np.ones(len(block), dtype=bool)
-    for values in columns:  # seldom more than the first few
-        cells = values[empty]
-        empty[empty] = np.isnan(cells) if cells.dtype.kind in "biufmM" else [*map(is_gap, cells)]
-        if not empty.any():
-            break
-        if isinstance(block, np.ndarray) and block.dtype.kind == "f":
-            empty[empty] = np.isnan(block[empty]).all(axis=1)
-            break
-    return empty
+    return len(names) > _MIN_SUMMED and last not in names[:-1].tolist()

@@ -5,11 +5,12 @@ from copy import copy
 from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from . import assembly
-from .containers import is_frame, is_pandas
+from .containers import is_pandas
 from .samples import Samples
 
 _V = TypeVar("_V", bound="Views")
@@ -102,7 +103,7 @@ class Views:
         Views
             Samples in order of first appearance; see :attr:`ids`.
         """
-        return _holding(cls, assembly.pair_by_id(views, how, on, batch, coords, graph))
+        return _from_samples(cls, assembly.pair_by_id(views, how, on, batch, coords, graph))
 
     @classmethod
     def from_mudata(
@@ -136,7 +137,7 @@ class Views:
         Views
             One sample for each row of ``mdata.obs``, so labels can be assigned to a column of it.
         """
-        return _holding(cls, assembly.from_mudata(mdata, views, batch, coords, graph))
+        return _from_samples(cls, assembly.from_mudata(mdata, views, batch, coords, graph))
 
     @classmethod
     def concat(cls, parts: Iterable["Views"]) -> Self:
@@ -160,7 +161,7 @@ class Views:
             raise ValueError(
                 f"Views.concat takes a list of Views; got {[type(p).__name__ for p in parts]}."
             )
-        return _holding(cls, assembly.concatenate([unwrap(part) for part in parts]))
+        return _from_samples(cls, assembly.concatenate([unwrap(part) for part in parts]))
 
     def with_mask(self, mask: ArrayLike) -> Self:
         """Return a copy in which a sample lacks a view wherever ``mask`` is False.
@@ -175,7 +176,7 @@ class Views:
         Views
             The same samples, which share their data with this object.
         """
-        return _holding(type(self), assembly.with_mask(self._samples, mask))
+        return _from_samples(type(self), assembly.with_mask(self._samples, mask))
 
     @property
     def names(self) -> list[str]:
@@ -203,6 +204,14 @@ class Views:
         return None if self._samples.graph is None else self._samples.graph.read()
 
     @property
+    def obs(self) -> pd.DataFrame | None:
+        """The ``obs`` of the AnnData or MuData objects that the views came from, if any.
+
+        It has a row for each sample. A column that several of them have is taken from the first.
+        """
+        return self._samples.obs()
+
+    @property
     def mask(self) -> np.ndarray:
         """Booleans of shape (n_samples, n_views), False where a mask or join left a view out.
 
@@ -228,7 +237,8 @@ class Views:
         Returns
         -------
         array, sparse matrix or DataFrame
-            A row for each sample. Missing rows are NaN, or empty in a sparse matrix.
+            A row for each sample. Missing rows are NaN, or empty in a sparse matrix. A table or
+            series of polars or Arrow is returned as pandas.
         """
         if isinstance(key, str) and key not in self.names:
             raise KeyError(f"There is no view {key!r}. The views are {self.names}.")
@@ -241,7 +251,6 @@ class Views:
         if is_pandas(data):
             frame = data.set_axis(np.flatnonzero(present)).reindex(range(len(self)))
             return frame if self.ids is None else frame.set_axis(self.ids)
-        data = np.asarray(data) if is_frame(data) else data
         dtype = np.result_type(data, np.float32) if data.dtype.kind in "biuf" else object
         filled = np.full((len(self), *view.sample_shape), np.nan, dtype=dtype)
         filled[present] = data
@@ -294,16 +303,16 @@ class Views:
 
 
 def wrap(samples: Samples) -> Views:
-    """The public face of ``samples``."""
-    return _holding(Views, samples)
+    """Wrap samples in the public class."""
+    return _from_samples(Views, samples)
 
 
 def unwrap(views: Views) -> Samples:
-    """What ``views`` holds. A function, since an attribute would be a public name."""
+    """Return the samples that ``views`` holds. As a method, this would be a public name."""
     return views._samples  # noqa: SLF001
 
 
-def _holding(cls: type[_V], samples: Samples) -> _V:
+def _from_samples(cls: type[_V], samples: Samples) -> _V:
     views = cls.__new__(cls)
     views._samples = samples  # noqa: SLF001
     return views

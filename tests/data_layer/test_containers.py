@@ -133,8 +133,10 @@ def test_extra_columns_are_ignored_and_a_few_absent_ones_are_gaps(name, alone):
     assert sparse.issparse(view.read()) == ("sparse" in name)
     assert_array_equal(dense(view.read()), FRAME.assign(b=np.nan, j=np.nan))
     if not alone:
-        with pytest.raises(ValueError, match=r"'t'.*lacks \['a', 'b', 'c'\].*20%"):
-            read(FRAME.iloc[:, 3:])
+        with pytest.raises(ValueError, match=r"'t'.*lacks \['a', 'b', 'c', 'd', 'e'\].*half"):
+            read(FRAME.iloc[:, 5:])
+    with pytest.warns(UserWarning, match="lacks 4 of the 10"):
+        assert np.isnan(dense(read(FRAME.iloc[:, 4:]).read())).sum() == 4 * 30
 
 
 def test_absent_columns_of_a_mixed_table_are_gaps_of_their_type():

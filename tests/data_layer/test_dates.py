@@ -46,7 +46,7 @@ def test_a_table_with_dates_can_be_read_again():
 
 def test_a_mistyped_time_is_a_gap_but_a_second_format_is_refused():
     times = [f"{9 + i % 8}:{i % 60:02}" for i in range(200)]
-    with pytest.warns(UserWarning, match="'at' of view 't'.*1 cell.*'9.12'.*gaps"):
+    with pytest.warns(UserWarning, match="'at' of view 't'.*1 cell.*'9.12'.*missing values"):
         given = read_for_fit({"t": pd.DataFrame({"at": [*times, "9.12"], "x": 1.5})}, None)
     days = given.samples.views[0].read()[:, 0].astype(float)
     assert days[0] == pytest.approx(9 / 24)

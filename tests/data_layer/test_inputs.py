@@ -187,12 +187,17 @@ def test_bad_views_are_named(model, data, second, message):
 def test_ambiguous_input_names_the_fix(data):
     with pytest.raises(ValueError, match=r"Views\(\[X\]\).*list\(X\)"):
         quick().fit(np.ones((4, 5, 6)))
-    with pytest.raises(ValueError, match="list of one view.*Views"):
-        quick().fit(data[0][:1])
     with pytest.raises(TypeError, match="sparse.*Views"):
         quick().fit(sparse.csr_array(data[0][0]))
     with pytest.raises(ValueError, match="n_samples=150 should be >= n_clusters=151"):
         quick(151).fit(data[0])
+
+
+def test_a_list_of_one_view_is_that_view(data):
+    model = quick().fit(data[0][:1])
+    assert_array_equal(model.labels_, quick().fit(Views(data[0][:1])).labels_)
+    with pytest.raises(ValueError, match=r"cross-validation.*Views\(\[\.\.\.\]\)"):
+        model.predict(data[0][1:])
 
 
 def test_other_views_at_predict_are_refused(model, data):
@@ -229,7 +234,7 @@ def test_one_frame_is_matched_by_name(data):
     wider = table.assign(note="extra").iloc[:, ::-1]
     assert_array_equal(model.transform(wider), model.transform(table))
     with pytest.raises(ValueError, match="yet now missing:\n- rna0"):
-        model.predict(table.iloc[:, 4:])
+        model.predict(table.iloc[:, 6:])
 
 
 def test_numbered_columns_are_matched_too(model, data):

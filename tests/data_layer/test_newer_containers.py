@@ -22,7 +22,7 @@ def test_string_views_are_strings():
     table = pa.table(frame).set_column(0, "s", pa.array(WORDS, pa.string_view()))
     for view in table, table["s"]:
         assert fitted([view, X]).views[0].read()[:2, 0].tolist() == WORDS[:2]
-    assert Views([table])[[1, 0]].view(0)["c"].to_pylist() == ["green", "red"]
+    assert Views([table])[[1, 0]].view(0)["c"].tolist() == ["green", "red"]
 
 
 def test_uuids_are_ids():

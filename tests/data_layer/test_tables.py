@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from reads import fitted, only_view, predicted
 
 from skmvc import Views
+from skmvc._data import ColumnDetails, align_column, infer_type
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 N = 40
@@ -247,13 +248,14 @@ def test_a_view_of_ids_alone_is_refused():
         only_view([f"P{i}" for i in range(N)])
 
 
-def test_a_totals_row_is_pointed_out():
+def test_a_totals_row_is_left_out():
     table = pd.DataFrame({"a": X + 5, "b": X**2})
     summed = pd.concat([table, table.sum().round(2).to_frame().T], ignore_index=True)
     averaged = pd.concat([table, table.mean().to_frame("Average").T])
     for given in (summed, pl.from_pandas(summed), summed.assign(kind="a"), averaged):
         with pytest.warns(UserWarning, match="'t', row 40.*totals"):
-            only_view(given)
+            samples = fitted({"t": given, "other": np.ones((N + 1, 2))})
+        assert_array_equal(samples.blank, np.arange(N + 1) == N)
     with pytest.warns(UserWarning, match="row 0.*totals"):
         only_view(summed[::-1])
     fitted(Views([summed])[:-1])
@@ -294,3 +296,46 @@ def test_empty_rows_and_infinity_in_a_mixed_table():
     assert fitted([table, np.ones((3, 1))]).mask[:, 0].tolist() == [True, False, True]
     with pytest.raises(ValueError, match="'t' contains infinity.*row 2.*column 'x'"):
         only_view(table.assign(x=[1, 2, np.inf]))
+
+
+def test_categories_that_differ_only_in_case_are_one():
+    with pytest.warns(UserWarning, match="'Paris' and 'PARIS'.*one category"):
+        view = only_view(beside_numbers(["Paris", "Lyon", "Paris", "PARIS"]))
+    assert set(view.read()[:, 1]) == {"Paris", "Lyon"}
+    for distinct in (["AA", "Aa", "aa"], ["b", "B"], ["AABB", "aabb"]):
+        assert set(only_view(beside_numbers(distinct)).read()[:, 1]) == set(distinct)
+    declared = beside_numbers(["Paris", "PARIS"]).astype({"c": "category"})
+    assert set(only_view(declared).read()[:, 1]) == {"Paris", "PARIS"}
+
+
+@pytest.mark.parametrize(
+    ("values", "details"),
+    [
+        (["2024-01-31"], ColumnDetails(time_form="date")),
+        (["8:30"], ColumnDetails(time_form="clock")),
+        ([dt.time(8, 30)], ColumnDetails(time_form="clock")),
+        ([dt.timedelta(hours=3)], ColumnDetails(time_form="duration")),
+        (["a|b", "a", "b|c", "c"], ColumnDetails(separator="|")),
+        (["1; 2", "1", "2; 3", "3"], ColumnDetails(separator=";")),
+        (["Paris, France", "Lyon, France", "Bonn, Germany"], ColumnDetails()),
+    ],
+)
+def test_a_column_keeps_the_details_that_its_cells_lose(values, details):
+    table = beside_numbers(values)
+    assert only_view(table).details[1] == details
+    assert predicted({"t": table}, {"t": table}).views[0].details[1] == details
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([1.5, 2.5], "number"),
+        (["1,5", "2,5"], "category"),
+        (pd.Categorical([1, 2]), "category"),
+        (pd.to_datetime(["2024-01-31", None]), "date"),
+        (pd.to_timedelta(["1h", "2h"]), "date"),
+    ],
+)
+def test_a_column_given_beside_the_views_is_typed_without_refusal(values, expected):
+    column = align_column("color", pd.Series(values), fitted([np.eye(2)]))
+    assert infer_type(column, strict=False) == expected

@@ -1,5 +1,7 @@
 """Choosing, masking and stacking the views and samples of a ``Views``."""
 
+import anndata
+import mudata
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -89,3 +91,19 @@ def test_concat_refuses_parts_that_do_not_match(other, cause):
 def test_one_sample_given_as_vectors_is_told_how_to_shape_them():
     with pytest.raises(ValueError, match=r"single sample.*reshape\(1, -1\)"):
         predicted([X, X[:, :2]], [X[0], X[0, :2]])
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_obs_follows_the_rows():
+    cells = pd.DataFrame({"type": pd.Categorical(list("BTBTBT"))}, list("abcdef"))
+    rna = anndata.AnnData(X, cells)
+    tags = anndata.AnnData(X[:2], pd.DataFrame({"depth": [5, 7]}, ["f", "a"]))
+    mdata = mudata.MuData({"rna": rna, "tags": tags})
+    mdata.obs["donor"] = list("pppqqq")
+    views = Views.from_mudata(mdata, batch="donor")[[5, 1]]
+    assert views.obs.index.tolist() == ["f", "b"]
+    assert views.obs[["donor", "type"]].to_numpy().tolist() == [["q", "T"], ["p", "T"]]
+    assert_array_equal(views.obs["depth"], [5, np.nan])
+    assert Views.concat([views, views[:1]]).obs["donor"].tolist() == ["q", "p", "q"]
+    assert Views.join([tags, rna]).obs["type"].tolist() == ["T", "B"]
+    assert Views([X]).obs is None
