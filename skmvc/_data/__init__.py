@@ -6,7 +6,7 @@ for each view. ``reading`` has the two ways in: ``read_for_fit`` and ``read_as_f
 
 from .assembly import modality_columns, stack_blocks
 from .cells import NULL_WORDS, is_number, is_placeholder, parse_days, spell, split_words
-from .columns import Column, ColumnDetails, infer_type, is_id_name, split_options
+from .columns import Column, ColumnDetails, case_variants, infer_type, is_id_name, split_options
 from .containers import is_anndata
 from .labels import align_column, align_labels, named_batches, sections
 from .notation import Quantity, decimal_mark, is_local_date, read_quantity, written_type
@@ -62,6 +62,7 @@ __all__ = [
     "align_labels",
     "as_samples",
     "blank_warnings",
+    "case_variants",
     "check_trainable",
     "decimal_mark",
     "default_names",

@@ -1,6 +1,8 @@
 """Free text, by latent semantic analysis (Deerwester et al. 1990) of its words and their parts."""
 
 import unicodedata
+import zlib
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -16,78 +18,135 @@ from ..._data import View, split_words
 from .base import Form, Kind
 from .text import term_weights
 
-_PART_LENGTH = 4  # of the character n-grams, which relate "refund" to "refunded" in short texts
+MIN_SHARED_ROWS = 5  # a model holds no word or category that fewer training rows have
+
+_NGRAM_LENGTH = 4  # in characters; n-grams relate "refund" to "refunded" in short texts
 _MAX_TERMS = 20_000  # the commonest; the rest would add to the saved model, and little else
-_TOPICS = 100
-_ENCODING_LEAD = 2  # its length beside the words' 1; at par, they would bring back their faults
+_MAX_TERMS_WITH_HASHES = 2000  # at this many, an unseen word has a 3% chance of matching a hash
+_N_TOPICS = 100
+_ENCODING_WEIGHT = 2  # where the words have 1; at equal weights the words' errors come back
 _IDEOGRAPHS = regex.compile(r"\p{Han}+")
 
 
 @dataclass(frozen=True, eq=False)
 class Documents(Kind):
-    """A row's text columns as one document, and that as a direction among latent topics.
+    """Each row's text columns as one document, mapped to a unit vector of latent topics.
 
     Rows are normalised after the projection too. Otherwise texts with rare words, which the topics
     explain poorly, would gather at the origin.
 
-    The last columns may be a pretrained encoding, which then leads. The words add what a general
-    encoder blurs, such as the names and the jargon of these very texts.
+    The last ``n_encoded`` columns are a pretrained encoding, if there is one, and weigh more than
+    the words. The words add what a general encoder misses, such as names and jargon.
     """
 
     name: ClassVar[str | None] = "documents"
     forms: ClassVar[set[Form]] = {"texts"}
     is_sparse = False
 
-    terms: list[str]
-    weights: np.ndarray
+    terms: list[str]  # words as ``stored_terms`` gives them, and n-grams, which start with "#"
+    weights: np.ndarray  # (n_terms,)
     topics: np.ndarray  # (n_terms, n_topics)
     n_encoded: int = 0
 
     @classmethod
     def fit(cls, rows: Any, view: View) -> Self:
         n_encoded = (view.types or ()).count("encoding")
-        counts, terms = _count_terms(rows[:, : rows.shape[1] - n_encoded])
-        frequencies = np.bincount(counts.indices, minlength=len(terms))
-        kept = np.sort(np.argsort(-frequencies, kind="stable")[:_MAX_TERMS])
-        roots = counts[:, kept].sqrt()
-        weights = term_weights(roots) * (np.array(terms)[kept] != "")
-        _, _, axes = randomized_svd(
-            normalize(roots * weights.astype(np.float32)), _TOPICS, n_iter=4, random_state=0
-        )
-        return cls([terms[j] for j in kept], weights, np.ascontiguousarray(axes.T), n_encoded)
+        word_counts, words = _count_words(rows[:, : rows.shape[1] - n_encoded])
+        terms = _choose_terms(word_counts, words)
+        roots = _count_terms(word_counts, words, terms).sqrt()
+        weights = term_weights(roots) * (np.array(terms) != "")
+        weighted = normalize(roots * weights.astype(np.float32))
+        _, _, axes = randomized_svd(weighted, _N_TOPICS, n_iter=4, random_state=0)
+        return cls(terms, weights, np.ascontiguousarray(axes.T), n_encoded)
 
     def __call__(self, block: Any, dtype: DTypeLike) -> np.ndarray:
         texts, encodings = np.hsplit(block, [block.shape[1] - self.n_encoded])
-        roots = _count_terms(texts, self.terms)[0].astype(dtype).sqrt()
-        words = normalize((roots * self.weights) @ self.topics)
-        return np.hstack([words, encodings.astype(dtype) * _ENCODING_LEAD], dtype=dtype)
+        word_counts, words = _count_words(texts)
+        roots = _count_terms(word_counts, words, self.terms).astype(dtype).sqrt()
+        topics = normalize((roots * self.weights) @ self.topics)
+        return np.hstack([topics, encodings.astype(dtype) * _ENCODING_WEIGHT], dtype=dtype)
 
     def width(self, shape: tuple[int, ...]) -> int | None:
-        return (
-            self.topics.shape[1] + self.n_encoded
-            if len(self.terms) == len(self.weights) == len(self.topics)
-            and shape[0] > self.n_encoded
-            else None
-        )
+        if len(self.terms) == len(self.weights) == len(self.topics) and shape[0] > self.n_encoded:
+            return self.topics.shape[1] + self.n_encoded
+        return None
+
+
+def stored_terms(n_rows: Counter[str], most: int) -> list[str]:
+    """Return the ``stored_name`` of the ``most`` commonest terms, given how many rows have each.
+
+    A term that only one row has relates it to no other, and is left out.
+    """
+    commonest = sorted(n_rows, key=lambda term: (-n_rows[term], term))[:most]
+    names = [stored_name(term, n_rows[term]) for term in commonest if n_rows[term] > 1]
+    return list(dict.fromkeys(names))
+
+
+def stored_name(term: str, n_rows: int) -> str:
+    """Return a word or a category as a model may hold it: only as a hash, if few rows have it.
+
+    A rare term may identify a person. But in a small table every term is rare, so they cannot all
+    be left out.
+    """
+    return term if n_rows >= MIN_SHARED_ROWS else short_hash(term)
+
+
+def short_hash(term: str) -> str:
+    """Hash a term to 16 bits, too few to recover it. No term starts with a space, as this does."""
+    return f" {zlib.crc32(term.encode(errors='replace')) & 0xFFFF:04x}"
+
+
+def _count_words(cells: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
+    """Return each row's counts of words, as a matrix (n_rows, n_words), and those words."""
+
+    def words_of(row: np.ndarray) -> list[str]:
+        # Every row has the empty word, since a vectorizer refuses to find no words at all.
+        return ["", *split_words(" ".join(filter(None, row)))]
+
+    vectorizer = CountVectorizer(analyzer=words_of)
+    counts = sparse.csr_array(vectorizer.fit_transform(cells).astype(np.float32))
+    return counts, vectorizer.get_feature_names_out()
+
+
+def _choose_terms(word_counts: sparse.csr_array, words: np.ndarray) -> list[str]:
+    """Choose the commonest words and n-grams. Where those are few, add hashes of rarer words.
+
+    Rare n-grams are never added, since they are short enough to be recovered from their hashes.
+    """
+    vectorizer = CountVectorizer(analyzer=_word_and_ngrams, dtype=np.float32)
+    counts = sparse.csr_array(word_counts @ vectorizer.fit_transform(words))
+    terms = vectorizer.get_feature_names_out().tolist()
+    frequencies = np.bincount(counts.indices, minlength=len(terms)).tolist()
+    n_rows = Counter(
+        {
+            term: n
+            for term, n in zip(terms, frequencies, strict=True)
+            if n >= MIN_SHARED_ROWS or not term.startswith("#")
+        }
+    )
+    n_common = sum(n >= MIN_SHARED_ROWS for n in frequencies)
+    most = min(max(n_common, _MAX_TERMS_WITH_HASHES), _MAX_TERMS)
+    del n_rows[""]
+    return ["", *sorted(stored_terms(n_rows, most))]
 
 
 def _count_terms(
-    cells: np.ndarray, vocabulary: list[str] | None = None
-) -> tuple[sparse.csr_array, list[str]]:
-    """Each row's counts of words and n-grams. A word is cut up once, however often it occurs."""
-    # Every row has the empty word, since a vectorizer refuses to find none at all.
-    words = CountVectorizer(analyzer=lambda row: ["", *split_words(" ".join(filter(None, row)))])
-    counts = words.fit_transform(cells)
-    parts = CountVectorizer(analyzer=_terms_of, vocabulary=vocabulary, dtype=np.float32)
-    counts = counts.astype(np.float32) @ parts.fit_transform(words.get_feature_names_out())
-    return sparse.csr_array(counts), parts.get_feature_names_out().tolist()
+    word_counts: sparse.csr_array, words: np.ndarray, terms: list[str]
+) -> sparse.csr_array:
+    """Return each row's counts of the terms. A word is split once, however often it occurs."""
+    known = set(terms)
+
+    def terms_of(word: str) -> list[str]:
+        own = _word_and_ngrams(word)
+        return own if word in known else [short_hash(word), *own]
+
+    vectorizer = CountVectorizer(analyzer=terms_of, vocabulary=terms, dtype=np.float32)
+    return sparse.csr_array(word_counts @ vectorizer.transform(words))
 
 
-def _terms_of(word: str) -> list[str]:
-    if _IDEOGRAPHS.fullmatch(word):  # each has a meaning of its own
-        return [word, *(f"#{character}" for character in word)]
-    marked = f"<{unicodedata.normalize('NFD', word)}>"  # which spells Korean syllables out
-    return [
-        word,
-        *(f"#{marked[i : i + _PART_LENGTH]}" for i in range(len(marked) - _PART_LENGTH + 1)),
-    ]
+def _word_and_ngrams(word: str) -> list[str]:
+    if _IDEOGRAPHS.fullmatch(word):  # each ideograph has a meaning of its own
+        return [word] + [f"#{character}" for character in word]
+    marked = f"<{unicodedata.normalize('NFD', word)}>"  # NFD splits Korean syllables into letters
+    starts = range(len(marked) - _NGRAM_LENGTH + 1)
+    return [word] + [f"#{marked[i : i + _NGRAM_LENGTH]}" for i in starts]
