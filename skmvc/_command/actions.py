@@ -15,7 +15,6 @@ from .. import inspection
 from .._io import load, replacing, save
 from .._runtime import KeptWarning, command_text, import_extra
 from .._sdmvc.estimator import SDMVCClustering, get_model, set_model
-from .advice import for_command
 from .dialect import Dialect
 from .formats import Source, read_file
 from .inputs import as_fitted, as_flagged
@@ -118,7 +117,7 @@ def _warnings() -> Iterator[Callable[[], list[str]]]:
     with warnings.catch_warnings(record=True, action="always") as caught:
         yield lambda: list(
             dict.fromkeys(
-                for_command(command_text(cast(Warning, warning.message)))
+                command_text(cast(Warning, warning.message))
                 for warning in caught or ()
                 if issubclass(warning.category, UserWarning)
             )

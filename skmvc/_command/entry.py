@@ -4,7 +4,6 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from .advice import for_command
 from .arguments import parse
 from .terminal import say
 
@@ -33,5 +32,5 @@ def _sentence(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "There is not enough memory. Leave out some rows or columns."
     if isinstance(error, ValueError | TypeError | OSError | ImportError):
-        return for_command(command_text(error))
+        return command_text(error)
     return f"Something unforeseen went wrong ({type(error).__name__}: {error}). Please report it."

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._data import modality_columns
-from .._runtime import import_extra
+from .._runtime import command_text, import_extra
 from ..datasets import load_mat
 from .dialect import Dialect
 from .folders import list_photos
@@ -43,7 +43,7 @@ def read_file(path: Path, dialect: Dialect) -> list[Source]:
     except (ImportError, MemoryError):
         raise
     except Exception as error:  # each library has its own classes for a damaged file
-        cause = getattr(error, "strerror", None) or str(error).rstrip(".")
+        cause = getattr(error, "strerror", None) or command_text(error).rstrip(".")
         raise ValueError(f"Cannot read {path}: {cause}.") from error
 
 

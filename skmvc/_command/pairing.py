@@ -1,14 +1,14 @@
 """Pairing the rows of several files: by their ids, or else by their order."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._data import ColumnRoles, Views, is_anndata, is_id_name, spell
+from .._data import ColumnRoles, Views, is_anndata, is_id_name, spell, unwrap, wrap
 from .folders import photo_ids
 from .formats import Source
 
@@ -39,7 +39,8 @@ def pair(sources: list[Source], roles: ColumnRoles) -> Paired:
             f"{lacking[0].path} has no column {roles.id!r}, so its rows cannot be joined to the "
             "others. Give the id column the same name in every file."
         )
-    return _by_order(used, roles) if lacking else _by_id(used, roles)
+    paired = _by_order(used, roles) if lacking else _by_id(used, roles)
+    return replace(paired, views=wrap(replace(unwrap(paired.views), shows_rows=False)))
 
 
 def _by_id(sources: list[Source], roles: ColumnRoles) -> Paired:

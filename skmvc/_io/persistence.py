@@ -128,7 +128,7 @@ def load(path: str | os.PathLike[str] | BinaryIO, *, autoencoder: Any = None) ->
         raise ValueError(f"{name} {refusal}") from None
     except _DAMAGE as error:
         raise ValueError(
-            f"{name} is not a whole model written by skmvc.save: {error}. Copy or save it again."
+            f"{name} is not a whole model written by skmvc: {error}. Copy or save it again."
         ) from error
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from .._data import Views, default_names
+from .._runtime import Message
 from ._mat_variables import read_variables
 
 _LABEL_NAMES = re.compile(r"y|y?_?true|gt|gnd|(ground_?)?truth|(true_?|class_?)?labels?|class(id)?")
@@ -54,7 +55,7 @@ def load_mat(
     try:
         for name in [labels, mask, *([views] if isinstance(views, str) else views or [])]:
             if isinstance(name, str) and name not in variables:
-                raise ValueError(f"There is no variable {name!r}")
+                raise ValueError(f"There is no variable {name!r}.")
         label_name = _find_labels(variables, views) if labels is True else labels or None
         classes = _classes(label_name, variables[label_name]) if label_name else None
         mask_name = _find_mask(variables, label_name) if mask is True else mask or None
@@ -65,7 +66,20 @@ def load_mat(
         return Views(matrices, mask=present), classes
     except ValueError as error:
         found = ", ".join(f"{name} {_describe(value)}" for name, value in variables.items())
-        raise ValueError(f"{str(error).rstrip('.')}. {path} holds: {found}.") from None
+        message = error.args[0] if isinstance(error.args[0], Message) else Message(str(error))
+        contents = f"{path} holds: {found}."
+        raise ValueError(
+            Message(
+                message.problem,
+                fix=f"{message.fix} {contents}".lstrip(),
+                command_fix="Save the views alone in a file, or read it in Python with load_mat. "
+                + contents,
+            )
+        ) from None
+
+
+def _error(problem: str, fix: str) -> ValueError:
+    return ValueError(Message(problem, fix))
 
 
 def _is_numeric(value: Any) -> bool:
@@ -114,9 +128,9 @@ def _as_classes(value: Any) -> np.ndarray | None:
 def _classes(name: str, value: Any) -> np.ndarray:
     classes = _as_classes(value)
     if classes is None:
-        raise ValueError(
-            f"{name!r} does not hold one class for each sample. Name the labels with labels=, or "
-            "pass labels=False"
+        raise _error(
+            f"{name!r} does not hold one class for each sample.",
+            "Name the labels with labels=, or pass labels=False.",
         )
     return classes
 
@@ -145,7 +159,7 @@ def _find_labels(variables: dict[str, Any], views: str | Sequence[str] | None) -
     if any(
         not np.array_equal(usable.get(name, []), usable.get(found[0], [0])) for name in found[1:]
     ):
-        raise ValueError(f"Any of {found} may be the labels. Choose with labels=")
+        raise _error(f"Any of {found} may be the labels.", "Choose with labels=.")
     return found[0] if found else None
 
 
@@ -156,7 +170,7 @@ def _find_mask(variables: dict[str, Any], label_name: str | None) -> str | None:
         if name != label_name and _is_matrix(variables[name])
     ]
     if len(found) > 1:
-        raise ValueError(f"Any of {found} may be the mask. Choose with mask=")
+        raise _error(f"Any of {found} may be the mask.", "Choose with mask=.")
     return found[0] if found else None
 
 
@@ -168,7 +182,7 @@ def _find_views(variables: dict[str, Any]) -> dict[str, Any]:
         matrices = [name for name in matrices if sides & set(variables[name].shape)]
     if len(cells) + bool(matrices) != 1:
         problem = f"Any of {cells + matrices} may be" if cells else "No variable looks like"
-        raise ValueError(f"{problem} the views. Choose with views=")
+        raise _error(f"{problem} the views.", "Choose with views=.")
     if cells:
         return _named_views(variables, cells[0])
     return _named_views(variables, sorted(matrices, key=_natural_order))
@@ -183,7 +197,7 @@ def _named_views(variables: dict[str, Any], names: str | Sequence[str]) -> dict[
         return dict(zip(default_names(len(variables[names])), variables[names], strict=True))
     matrices = {name: variables[name] for name in ([names] if isinstance(names, str) else names)}
     if not all(map(_is_numeric, matrices.values())):
-        raise ValueError("views= must name one cell array of matrices, or list matrices")
+        raise ValueError("views= must name one cell array of matrices, or list matrices.")
     return matrices
 
 
@@ -199,7 +213,9 @@ def _orient(
         for (name, m), axis in zip(matrices.items(), axes, strict=True)
     }
     if classes is not None and any(m.shape[0] != len(classes) for m in oriented.values()):
-        raise ValueError(f"With this sample_axis, the views do not match the {len(classes)} labels")
+        raise ValueError(
+            f"With this sample_axis, the views do not match the {len(classes)} labels."
+        )
     return oriented
 
 
@@ -207,12 +223,13 @@ def _sample_axes(matrices: dict[str, Any], classes: np.ndarray | None) -> list[i
     counts = set.intersection(*(set(m.shape) for m in matrices.values()))
     counts &= counts if classes is None else {len(classes)}
     if not counts:
-        raise ValueError(
+        raise _error(
             f"The views {list(matrices)}{'' if classes is None else ' and the labels'} have no "
-            "number of samples in common. Choose with views= and labels="
+            "number of samples in common.",
+            "Choose with views= and labels=.",
         )
     if len(counts) > 1:
-        raise ValueError(f"There may be {sorted(counts)} samples. Say which with sample_axis=")
+        raise _error(f"There may be {sorted(counts)} samples.", "Say which with sample_axis=.")
     options = [[i for i, side in enumerate(m.shape) if side in counts] for m in matrices.values()]
     clear = [axes[0] for axes in options if len(axes) == 1]
     for (name, m), axes in zip(matrices.items(), options, strict=True):
@@ -220,9 +237,9 @@ def _sample_axes(matrices: dict[str, Any], classes: np.ndarray | None) -> list[i
             continue
         # A square view lies as the others do, if they all lie one way.
         if len(set(clear)) != 1 or clear[0] not in axes:
-            raise ValueError(
-                f"View {name!r} is square, so its samples may be rows or columns. Say which with "
-                f"sample_axis=, giving one axis or one for each of {list(matrices)}"
+            raise _error(
+                f"View {name!r} is square, so its samples may be rows or columns.",
+                f"Say which with sample_axis=: one axis, or one for each of {list(matrices)}.",
             )
         axes[0] = clear[0]
     return [axes[0] for axes in options]
@@ -233,8 +250,9 @@ def _orient_mask(value: Any, matrices: dict[str, Any]) -> np.ndarray:
     shape = next(iter(matrices.values())).shape[0], len(matrices)
     present = present if present.shape == shape else present.T
     if present.shape != shape or not np.isin(present, [0, 1]).all() or not present.any(1).all():
-        raise ValueError(
+        raise _error(
             f"The mask must be {shape[0]}x{shape[1]}, with 1 where a sample has a view and at "
-            "least one for every sample. Name another with mask=, or pass mask=False"
+            "least one for every sample.",
+            "Name another with mask=, or pass mask=False.",
         )
     return present

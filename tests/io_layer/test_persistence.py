@@ -155,7 +155,7 @@ def test_damaged_and_foreign_files_are_refused(model, tmp_path):
         *foreign,
     ]:
         path.write_bytes(content)
-        with pytest.raises(ValueError, match="not a whole model written by skmvc.save"):
+        with pytest.raises(ValueError, match="not a whole model written by skmvc"):
             load(path)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from ..._data import PHOTO, Layout, Samples, View, open_photo, photo_digest
-from ..._runtime import counted, isolated
+from ..._runtime import Message, counted, isolated
 from . import memory
 from .checkpoints import Checkpoint
 from .networks import PhotoNetwork, TextNetwork, Thumbnails
@@ -196,6 +196,9 @@ def _naming(view: View, samples: Samples, row: int) -> Iterator[None]:
     except ValueError as error:
         where = samples.describe(np.flatnonzero(view.present)[[row]])
         raise ValueError(
-            f"In view {view.name!r}, {where}: {str(error).rstrip('.')}. Replace the photo, or put "
-            "None in its place for a missing view."
+            Message(
+                f"In view {view.name!r}, {where}: {str(error).rstrip('.')}.",
+                fix="Replace the photo, or put None in its place for a missing view.",
+                command_fix="Replace the photo, or remove it.",
+            )
         ) from error
