@@ -27,7 +27,7 @@ from ..cluster._linkage import Merges
 from ..preprocessing._concatenation import Embedding
 from .archive import read_archive, write_archive
 from .encoding import decode, encode, encode_label
-from .migrations import current_version, migrate
+from .legacy import current_version, migrate
 from .validation import check_loaded
 from .views import Refusal, describe_view, restore_view
 
@@ -88,6 +88,7 @@ def save(model: SDMVCClustering, path: str | os.PathLike[str] | BinaryIO) -> Non
         "vote": vars(fitted.vote),
         "tree": fitted.tree and vars(fitted.tree.leaves) | fitted.tree.merges._asdict(),
         "leaves": fitted.leaves,
+        "centroid_clusters": fitted.centroid_clusters,
         "warnings": None if fitted.warnings is None else [w._asdict() for w in fitted.warnings],
         "summaries": [summary and vars(summary) for summary in fitted.summaries],
         **{name: getattr(fitted, name) and asdict(getattr(fitted, name)) for name in _PARTS},
@@ -161,8 +162,6 @@ def _restore(tree: dict[str, Any], autoencoder: Any) -> SDMVCClustering:
     model = SDMVCClustering(**params).set_output(transform=tree["output"])
     check_params(model)
     vars(model).update({name: tree["attributes"][name] for name in _ATTRIBUTES})
-    if not np.array_equal(np.hstack([view.centers for view in models]), model.cluster_centers_):
-        raise ValueError("its views' centroids are not the model's")
     if tree["feature_names"]:
         model.feature_names_in_ = np.array(tree["feature_names"], dtype=object)
     model.n_clusters_scores_ = dict(tree["n_clusters_scores"])
@@ -172,6 +171,7 @@ def _restore(tree: dict[str, Any], autoencoder: Any) -> SDMVCClustering:
         vote=Vote(**tree["vote"]),
         tree=tree["tree"] and _restore_tree(**tree["tree"]),
         leaves=tree["leaves"],
+        centroid_clusters=tree["centroid_clusters"],
         groups=tree["groups"] and dict(zip(names, tree["groups"], strict=True)),
         warnings=tree["warnings"] and [KeptWarning(**warning) for warning in tree["warnings"]],
         summaries=tuple(saved and InputSummary(**saved) for saved in tree["summaries"]),

@@ -68,6 +68,7 @@ def _agreements(estimator: SDMVCClustering, model: Model) -> Iterator[tuple[str,
     labels += [] if model.tree is None else [model.leaves]
     yield "labels", all(_are_positions(part, n_samples) for part in labels)
     yield "clusters", estimator.n_clusters_ == k and estimator.cluster_names_.shape == (k,)
+    yield "centroids", np.array_equal(model.centers, estimator.cluster_centers_)
     yield "views' names", estimator.view_names_ == [layout.name for layout in layouts]
     by_view = estimator.view_kinds_, estimator.view_importances_, model.vote.weights
     yield "views' kinds or weights", all(len(part) == n_views for part in by_view)

@@ -1,6 +1,6 @@
 """The estimator: validate, delegate, assign."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from importlib import import_module
@@ -36,7 +36,13 @@ from ..preprocessing._estimator import MAX_SAMPLES, prepare_new_samples
 from ..preprocessing._pretrained.encoder import EncodingOptions
 from .fitting import Fit, fit_model
 from .known_labels import KnownLabels
-from .model.editing import label_samples, renumbering, with_overrides
+from .model.editing import (
+    cluster_mapping,
+    label_samples,
+    read_new_names,
+    with_mapped_clusters,
+    with_overrides,
+)
 from .model.model import Model, Output, view_scores
 from .model.shift import checked_input
 from .parameters import LIMITS, PAPER, check_params, read_params
@@ -186,8 +192,7 @@ class SDMVCClustering(
     cluster_names_ : ndarray of shape (``n_clusters_``,)
         The label from :meth:`with_labels`, ``known_labels`` or ``init`` that each cluster stands
         for, or None. Labels that are integers from 0 to ``n_clusters_ - 1`` are their clusters'
-        numbers too. To name samples, use ``np.append(cluster_names_, None)[labels]``, which gives
-        None for -1.
+        numbers too. To name samples, use :meth:`names_of`.
     linkage_ : ndarray of shape (n_leaves - 1, 4)
         A SciPy linkage over small groups of samples. :meth:`labels_at` cuts it.
     view_kinds_ : list
@@ -202,7 +207,8 @@ class SDMVCClustering(
     init_labels_ : ndarray of shape (n_samples,)
         The labels of the first target; -1 for samples that were not trained on.
     cluster_centers_ : ndarray of shape (n_clusters, n_views * embedding_dim)
-        The views' centroids side by side, in the space of :meth:`transform`.
+        The views' centroids side by side, in the space of :meth:`transform`. A cluster that
+        :meth:`with_labels` has merged has the mean of its parts' centroids.
     view_importances_ : ndarray of shape (n_views,)
         How well each view alone predicts the clusters of held-out samples, as shares that sum to
         1. A view that was left out as noise has exactly 0, and gives every cluster the same
@@ -436,58 +442,96 @@ class SDMVCClustering(
         ndarray of shape (n_samples,)
             The clusters at that level.
         """
-        level = np.append(get_model(self).hierarchy.cut(k), NO_LABEL)  # which the leaf -1 picks
-        if X is None:
-            return level[self._model.leaves]
-        model, samples = read_input(self, X)
-        device = inference_device(self.device)
-        return level[model.locate(samples, device)[1]]
+        cluster_of_leaf, leaves = get_model(self).hierarchy.cut(k), self._model.leaves
+        if X is not None:
+            model, samples = read_input(self, X)
+            _, leaves = model.locate(samples, inference_device(self.device))
+        assert leaves is not None
+        return _look_up(cluster_of_leaf, leaves, NO_LABEL)
 
     def with_labels(self, X: Any, labels: Any) -> Self:
         """Make a fitted copy whose clusters are your own: merged, split or named.
 
-        If the labels only rename the clusters, nothing is trained, and the copy divides new samples
-        as this model does. Otherwise it is fitted to ``X`` anew, starting from the labels. It then
-        remembers the few samples that its networks would label otherwise, so that ``predict(X)``
-        gives the labels too. This model is not changed.
+        If the labels only rename or merge clusters, nothing is trained, and the copy divides new
+        samples as this model does. Otherwise it is fitted to ``X`` anew, starting from the labels.
+        It then remembers the few samples that its networks would label otherwise, so that
+        ``predict(X)`` gives the labels too. This model is not changed.
 
         Parameters
         ----------
         X : views
             The samples, usually those of the fit.
-        labels : array-like of shape (n_samples,)
-            Each sample's cluster, as a number or a name. The copy labels any sample that has -1 or
-            a gap here. A Series is aligned by sample id.
+        labels : dict, or array-like of shape (n_samples,)
+            A dict gives clusters their names, as in ``{0: "T cell", 3: "T cell"}``, and merges
+            those that get the same name. Its keys are the clusters' numbers or present names. A
+            cluster that it omits keeps its name, or else is named by its number, as text.
+
+            An array gives each sample's cluster, as a number or a name. The copy chooses the
+            cluster of a sample whose label is -1 or missing. A Series is aligned by sample id.
 
         Returns
         -------
         SDMVCClustering
             The copy. Its ``cluster_names_`` are the distinct labels in sorted order, and its
-            ``labels_`` are positions among those.
+            ``labels_`` are positions among those. :meth:`names_of` turns them into the names.
         """
         model, samples = read_input(self, X)
-        known = KnownLabels.read_edit(labels, samples, model.n_clusters)
-        k, device = len(known.classes), inference_device(self.device)
-        wanted = known.labels(k)
-        order = renumbering(model.predict(samples, device), wanted, model.n_clusters)
-        if order is None:
-            copy = _refitted(self, X, wanted, k)
+        device = inference_device(self.device)
+        if isinstance(labels, Mapping):
+            known = read_new_names(labels, self.cluster_names_)
+            mapping: np.ndarray | None = known.labels(len(known.classes))
+            wanted = np.full(len(samples), NO_LABEL)
+        else:
+            known = KnownLabels.read_edit(labels, samples, model.n_clusters)
+            wanted = known.labels(len(known.classes))
+            mapping = cluster_mapping(model.predict(samples, device), wanted, model.n_clusters)
+
+        if mapping is None:
+            copy = _refitted(self, X, wanted, len(known.classes))
             samples = read_input(copy, X)[1]
             model = with_overrides(get_model(copy), samples, wanted, device)
         else:
-            copy, model = deepcopy(self), get_model(self).reordered(order)
-            first = self.init_labels_ if len(self.labels_) == len(samples) else [-1] * len(samples)
-            copy.init_labels_ = np.append(np.argsort(order), NO_LABEL)[first]
+            copy, model = deepcopy(self), with_mapped_clusters(get_model(self), mapping)
+            copy.init_labels_ = np.full(len(samples), NO_LABEL)
+            if len(self.labels_) == len(samples):
+                copy.init_labels_ = _look_up(mapping, self.init_labels_, NO_LABEL)
+            if model.n_clusters < self.n_clusters_:  # as after a refit, a clone seeks this many
+                copy.n_clusters, copy.n_clusters_scores_ = model.n_clusters, {}
+                copy.init = _reusable_init(self.init)
+
         leaves, found, view_labels = label_samples(model, samples, wanted, device)
         copy.__dict__.update(
             labels_=found,
-            cluster_names_=known.names(k),
+            n_clusters_=model.n_clusters,
+            cluster_names_=known.names(model.n_clusters),
             view_labels_=view_labels,
             aligned_rate_=model.aligned_rate(view_labels),
             cluster_centers_=model.centers,
             _model=replace(model, leaves=leaves),
         )
         return copy
+
+    def names_of(self, labels: Any) -> Any:
+        """Give the name of the cluster that each label stands for.
+
+        Parameters
+        ----------
+        labels : int or array-like of int
+            Clusters' numbers, such as ``labels_`` or the result of :meth:`predict`.
+
+        Returns
+        -------
+        ndarray of object, in the shape of ``labels``
+            The entries of ``cluster_names_``, and None for the label -1. One label gives one name.
+        """
+        last, numbers = get_model(self).n_clusters - 1, np.asarray(labels)
+        is_valid = np.isin(numbers, np.arange(NO_LABEL, last + 1))
+        if not is_valid.all():
+            raise ValueError(
+                f"labels must be this model's clusters, from 0 to {last}, or -1; got "
+                f"{numbers[~is_valid].tolist()[0]!r}."
+            )
+        return _look_up(self.cluster_names_, numbers.astype(int), None)
 
     def predict(self, X: Any) -> np.ndarray:
         """Label samples by the vote of their views.
@@ -557,7 +601,7 @@ class SDMVCClustering(
         ndarray of shape (n_samples, n_views, n_clusters)
             Rows that sum to 1; NaN where the view is missing.
         """
-        return self._infer(X, lambda block: block.assignment.q)
+        return self._infer(X, lambda block: block.view_proba)
 
     def embed(self, X: Any) -> np.ndarray:
         """Place samples in one space that keeps the data's geometry, for plots and neighbours.
@@ -780,9 +824,19 @@ def _refitted(estimator: Estimator, X: Any, labels: np.ndarray, n_clusters: int)
     copy.n_clusters, copy.init, copy.pretrained = n_clusters, labels, before.lent_encoders()
     copy.fit(X)
     set_model(copy, replace(get_model(copy), roles=before.roles))
-    copy.init = init if isinstance(init, str) else "consensus"
+    copy.init = _reusable_init(init)
     copy.pretrained = pretrained
     return copy
+
+
+def _reusable_init(init: Any) -> str:
+    """Give an ``init`` that suits any number of clusters, as labels or a clusterer may not."""
+    return init if isinstance(init, str) else "consensus"
+
+
+def _look_up(values: np.ndarray, labels: np.ndarray, for_no_label: Any) -> np.ndarray:
+    """Give ``values[labels]``, but ``for_no_label`` where a label is -1."""
+    return np.append(values, for_no_label)[labels]  # as an index, -1 is the last entry
 
 
 def _warn(warnings: Sequence[str | Warning]) -> None:

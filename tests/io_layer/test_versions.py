@@ -16,7 +16,7 @@ from scipy import sparse
 
 from skmvc import Views, load, save
 from skmvc._io.archive import read_archive
-from skmvc._io.migrations import MIGRATIONS, current_version
+from skmvc._io.legacy import MIGRATIONS, current_version
 
 KEPT = Path(__file__).parents[1] / "data"
 METHODS = [

@@ -86,12 +86,12 @@ def fit_classifiers(
 
 
 def support(
-    classifiers: np.ndarray, view: Components, labels: np.ndarray, folds: np.ndarray
+    classifiers: np.ndarray, view: Components, is_own: np.ndarray, folds: np.ndarray
 ) -> np.ndarray:
     """The probability of each sample's label, by the classifier of its fold; NaN where missing."""
     proba = softmax(_scores(classifiers, view.x, folds[view.present]), axis=1)
-    found = np.full(len(labels), np.nan)
-    found[view.present] = proba[np.arange(len(proba)), labels[view.present]]
+    found = np.full(len(is_own), np.nan)
+    found[view.present] = proba.sum(axis=1, where=is_own[view.present])
     return found
 
 
@@ -168,10 +168,10 @@ class Confidence:
         return bool(is_in_range) and self.consensus.shape == (n_leaves,)
 
     def __call__(
-        self, labels: np.ndarray, leaves: np.ndarray, scores: np.ndarray, distances: np.ndarray
+        self, is_own: np.ndarray, leaves: np.ndarray, scores: np.ndarray, distances: np.ndarray
     ) -> np.ndarray:
         """From each sample's leaf, its ``joint_scores``, and its distance to the prototypes."""
-        support = softmax(self.sharpness * scores, axis=1)[np.arange(len(labels)), labels]
+        support = softmax(self.sharpness * scores, axis=1).sum(axis=1, where=is_own)
         nearness = np.exp(-((distances / _REACH) ** 2) / 2)
         return np.sqrt(self.consensus[leaves] * (1 - self.skill * (1 - support)) * nearness)
 

@@ -52,6 +52,7 @@ class Block:
     device: torch.device
     dtype: type[np.floating]
     overrides: Overrides | None = None
+    centroid_clusters: np.ndarray | None = None
 
     @_stage
     def components(self) -> list[Components]:
@@ -85,7 +86,32 @@ class Block:
 
     @_stage
     def labels(self) -> np.ndarray:
-        return self.assignment.labels.cpu().numpy()
+        return self.proba.argmax(dim=1).cpu().numpy()
+
+    @_stage
+    def proba(self) -> Tensor:
+        """The views' vote, of shape (n_samples, n_clusters)."""
+        return self._by_cluster(self.assignment.proba)
+
+    @_stage
+    def view_proba(self) -> Tensor:
+        """Each view's soft assignments, of shape (n_samples, n_views, n_clusters)."""
+        return self._by_cluster(self.assignment.q)
+
+    def _by_cluster(self, proba: Tensor) -> Tensor:
+        """Turn probabilities of centroids into those of clusters, of which some were merged.
+
+        A merged cluster counts as its likeliest part. With the sum of its parts, it would also win
+        samples that belonged to none of them.
+        """
+        if self.centroid_clusters is None:
+            return proba
+        parts = [
+            proba[..., np.flatnonzero(self.centroid_clusters == cluster)].amax(dim=-1)
+            for cluster in np.unique(self.centroid_clusters)
+        ]
+        likeliest = torch.stack(parts, dim=-1)
+        return likeliest / likeliest.sum(dim=-1, keepdim=True)
 
     def _with_last_resort(self, proba: torch.Tensor) -> torch.Tensor:
         """Let the classifiers of the views that were left out label samples that have no other."""
@@ -141,15 +167,26 @@ class Model:
     embedding: Embedding | None = None  # None in a model saved without one
     overrides: Overrides | None = None  # in a model whose clusters a user has edited
     confidence: Confidence | None = None  # None where the probabilities are the vote itself
+    # The cluster of each centroid, in a model whose clusters were merged; otherwise None.
+    centroid_clusters: np.ndarray | None = None
 
     @property
     def n_clusters(self) -> int:
-        return len(self.views[0].centers)
+        return int(self.clusters_of_centroids.max()) + 1
+
+    @property
+    def clusters_of_centroids(self) -> np.ndarray:
+        """The cluster that each centroid belongs to. Only a merged cluster has more than one."""
+        if self.centroid_clusters is None:
+            return np.arange(len(self.views[0].centers))
+        return self.centroid_clusters
 
     @property
     def centers(self) -> np.ndarray:
-        """The views' centroids side by side."""
-        return np.hstack([view.centers for view in self.views], dtype=np.float64)
+        """The views' centroids side by side. A merged cluster has the mean of its own."""
+        centroids = np.hstack([view.centers for view in self.views], dtype=np.float64)
+        clusters = self.clusters_of_centroids
+        return np.stack([centroids[clusters == k].mean(axis=0) for k in range(self.n_clusters)])
 
     @property
     def weights(self) -> np.ndarray:
@@ -280,22 +317,22 @@ class Model:
 
         def supports(block: Block) -> np.ndarray:
             pairs, folds = zip(self.views, block.components, strict=True), self._folds(block)
-            return np.column_stack(
-                [support(v.classifiers, x, block.labels, folds) for v, x in pairs]
-            )
+            is_own = self._own_centroids(block)
+            return np.column_stack([support(v.classifiers, x, is_own, folds) for v, x in pairs])
 
         return self.infer(samples, device, supports)
 
     def probabilities(self, block: Block) -> np.ndarray:
         """The clusters in the order of the vote, and the first as likely as its label is sure."""
-        vote = _as_array(block.assignment.proba)
+        vote = _as_array(block.proba)
         if self.confidence is None:
             return vote
         views, labels = block.trained_components, block.labels
         classifiers = [view.classifiers for view in self.views if view.is_trained]
         scores = joint_scores(classifiers, views, self.weights, self._folds(block))
         leaves, distances = self.hierarchy.leaves.place(views, labels), -self.typicality(block)
-        return with_confidence(vote, self.confidence(labels, leaves, scores, distances))
+        confidence = self.confidence(self._own_centroids(block), leaves, scores, distances)
+        return with_confidence(vote, confidence)
 
     def typicality(self, block: Block) -> np.ndarray:
         """How like the training rows each sample is."""
@@ -316,6 +353,10 @@ class Model:
             if all_views or model.is_trained
         ]
         return modularity_score(components, labels, samples.batch)
+
+    def _own_centroids(self, block: Block) -> np.ndarray:
+        """Mark the centroids of each sample's cluster, with shape (n_samples, n_centroids)."""
+        return block.labels[:, None] == self.clusters_of_centroids
 
     def _folds(self, block: Block) -> np.ndarray:
         if self.folds is None:
@@ -338,7 +379,8 @@ class Model:
 
         def run(rows: slice) -> tuple[slice, Result]:
             with isolated(device):
-                block = Block(self.views, self.vote, samples[rows], device, dtype, self.overrides)
+                edits = self.overrides, self.centroid_clusters
+                block = Block(self.views, self.vote, samples[rows], device, dtype, *edits)
                 return rows, function(block)
 
         size = block_size([view.preprocessor.scaler.shape for view in self.views])
@@ -347,12 +389,12 @@ class Model:
 
 
 def cluster_scores(block: Block) -> Tensor:
-    return block.assignment.proba
+    return block.proba
 
 
 def view_scores(block: Block) -> Tensor:
     """Give each view's soft assignments, with NaN for a view that was left out."""
-    q = block.assignment.q.clone()
+    q = block.view_proba.clone()
     q[:, np.flatnonzero([not view.is_trained for view in block.views])] = torch.nan
     return q
 

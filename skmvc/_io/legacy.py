@@ -1,4 +1,8 @@
-"""Bringing the tree of an older file up to the current format, a version at a time."""
+"""Everything that only files of older format versions need.
+
+``load`` reads a file into a tree of plain values and arrays, and ``migrate`` brings that tree up to
+the current version, one version at a time. The rest of the package sees only current trees.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -66,9 +70,18 @@ def _view_from_version_2(view: Tree) -> Tree:
     return view | {"correction": correction, "encoder": None, "smoothing": None}
 
 
+def _from_version_3(tree: Tree) -> Tree:
+    """Version 3 has one centroid for each cluster, since merging clusters trained a new model."""
+    return tree | {"centroid_clusters": None}
+
+
 # MIGRATIONS[n] turns a tree of version n into one of version n + 1, with the same predictions.
 # What an older file lacks becomes None, and a method that needs it says to fit again.
-MIGRATIONS: dict[int, Callable[[Tree], Tree]] = {1: _from_version_1, 2: _from_version_2}
+MIGRATIONS: dict[int, Callable[[Tree], Tree]] = {
+    1: _from_version_1,
+    2: _from_version_2,
+    3: _from_version_3,
+}
 
 
 def current_version() -> int:
