@@ -5,14 +5,16 @@ import warnings
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from functools import partial
+from io import BytesIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import cast
 
 from .. import inspection
-from .._io import load, replacing, save
+from .._io import load, save, write_files
 from .._runtime import KeptWarning, command_text, import_extra
 from .._sdmvc.estimator import SDMVCClustering, get_model, set_model
 from .dialect import Dialect
@@ -46,12 +48,12 @@ def cluster(given: Namespace) -> None:
 
         summary = fit_summary(model, paired)
         table = labels_csv(paired.ids, model.labels_, model.cluster_names_)
-        writers: dict[str, Callable[[Path], object]] = {
+        writers: dict[str, Callable[[], bytes]] = {
             "--report": partial(_report, model, paired.views, given),
-            "--save": partial(save, model),
-            "--out": lambda path: path.write_bytes(table),
+            "--save": partial(_saved, model),
+            "--out": lambda: table,
         }
-        _write({path: writers[flag] for flag, path in targets.items()})
+        write_files({path: writers[flag]() for flag, path in targets.items()})
     _finish(table, given.out, summary + closing(said, list(targets.values())))
 
 
@@ -65,7 +67,7 @@ def predict(given: Namespace) -> None:
         labels = model.predict(X)
         said = heard()
     table = labels_csv(paired.ids, labels, model.cluster_names_)
-    _write({path: lambda path: path.write_bytes(table) for path in targets.values()})
+    write_files(dict.fromkeys(targets.values(), table))
     summary = predict_summary(labels, model.cluster_names_)
     _finish(table, given.out, summary + closing(said, list(targets.values())))
 
@@ -88,17 +90,19 @@ def _read(given: Namespace) -> list[Source]:
     return sources
 
 
-def _report(model: SDMVCClustering, X: object, given: Namespace, path: Path) -> None:
+def _report(model: SDMVCClustering, X: object, given: Namespace) -> bytes:
     _progress("Checking the clusters for the report")
     title = f"Clusters in {', '.join(path.name for path in given.files)}"
-    inspection.report(model, X, path, title=title, random_state=given.seed)
+    with TemporaryDirectory() as folder:  # no output is put in place until all are ready
+        draft = Path(folder, "report.html")
+        inspection.report(model, X, draft, title=title, random_state=given.seed)
+        return draft.read_bytes()
 
 
-def _write(writers: dict[Path, Callable[[Path], object]]) -> None:
-    """No file is put in place until all have been written."""
-    with ExitStack() as stack:
-        for path, write in writers.items():
-            write(stack.enter_context(replacing(path)))
+def _saved(model: SDMVCClustering) -> bytes:
+    file = BytesIO()
+    save(model, file)
+    return file.getvalue()
 
 
 def _finish(table: bytes, out: Path | None, summary: list[str]) -> None:

@@ -1,6 +1,6 @@
-"""Saving and loading fitted models."""
+"""Saving and loading fitted models, and writing any file safely."""
 
-from .files import replacing
+from .files import check_writable, write_files
 from .persistence import load, save
 
-__all__ = ["load", "replacing", "save"]
+__all__ = ["check_writable", "load", "save", "write_files"]

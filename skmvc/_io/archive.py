@@ -5,14 +5,13 @@ import json
 import math
 import os
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from .files import replacing
+from .files import write_files
 
 _HEADER = "model.json"
 
@@ -29,31 +28,24 @@ def write_archive(target: Path | BinaryIO, tree: Any) -> None:
         return {"array": len(arrays) - 1, "dtype": arrays[-1].dtype.str, "shape": value.shape}
 
     header = json.dumps(tree, default=refer)
-    opened = _replacing(target) if isinstance(target, Path) else _buffering(target)
-    with opened as file, zipfile.ZipFile(file, "w") as archive:
+    # In memory, since zipfile seeks back in what it wrote, which a pipe or a gzip file cannot do.
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
         archive.writestr(_HEADER, header)
         for i, array in enumerate(arrays):
             archive.writestr(f"arrays/{i}", array.tobytes())
-
-
-@contextmanager
-def _buffering(stream: BinaryIO) -> Iterator[BinaryIO]:
-    """Write in one piece at the end: zipfile seeks back, which gzip or append mode cannot."""
-    buffer = io.BytesIO()
-    yield buffer
-    stream.write(buffer.getvalue())
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    with replacing(path) as scratch, scratch.open("xb") as file:
-        yield file
+    if isinstance(target, Path):
+        write_files({target: buffer.getvalue()})
+    else:
+        target.write(buffer.getvalue())
 
 
 def read_archive(source: Path | BinaryIO) -> Any:
     """Read the tree. Entries are uncompressed and read once, so the file's size bounds the work."""
     # A zip file is read from its end, and a stream may not be able to seek.
-    with source.open("rb") if isinstance(source, Path) else io.BytesIO(source.read()) as file:
+    with source.open("rb") if isinstance(source, Path) else nullcontext(source) as stream:
+        is_whole_file = isinstance(source, Path) and stream.seekable()
+        file = stream if is_whole_file else io.BytesIO(stream.read())
         return _read(file, size=file.seek(0, os.SEEK_END))
 
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import chdir, redirect_stdout
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -149,12 +150,9 @@ def test_mistakes_end_in_a_sentence(fails, saved, line, cause):
 
 
 def test_no_file_is_written_unless_all_are(fails, saved, monkeypatch):
-    def fill_the_disk(path, data):
-        path.write_text("half")
-        raise OSError(28, "No space left on device", str(path))
-
+    fill_the_disk = Mock(side_effect=[None, OSError(28, "No space left on device")])
     monkeypatch.setattr(actions, "SDMVCClustering", lambda *args, **kwargs: quick())
-    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    monkeypatch.setattr("os.fsync", fill_the_disk)
     error = fails("cluster money.csv --id customer --save new.skmvc --out out.csv")
     assert error.endswith("out.csv: No space left on device.")
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._io import check_writable, write_files
 from ..._runtime import import_extra
 from ..._version import __version__
 from ...cluster._valleys import LEVEL
@@ -136,13 +137,14 @@ def report(
         raise FileNotFoundError(
             f"path must name a file in a folder that exists; got {str(path)!r}."
         )
+    check_writable(path)
 
     significance = partial(_attempt, cluster_significance, model, X, random_state=random_state)
     options = {"n_resamples": n_resamples, "n_jobs": n_jobs, "random_state": random_state}
     stability = partial(_attempt, cluster_stability, model, X, **options)
     skipped = partial(str, "The report was made with n_resamples=0.")
     content = gather(model, X, significance, stability if n_resamples else skipped)
-    path.write_bytes(render(content, title))
+    write_files({path: render(content, title)})
 
 
 def _attempt(check: Callable[..., Any], *args: Any, **options: Any) -> Any:
