@@ -7,10 +7,16 @@ from ..preprocessing._batches.correction import BatchCorrection, Correction
 from ..preprocessing._batches.harmony import Harmony
 from ..preprocessing._batches.legacy import LegacyCorrection
 from ..preprocessing._batches.offsets import Offsets
+from .legacy_offsets import Version3Offsets
+
+# By the name of the method in a file. They differ in how they map a new batch.
+_OFFSETS = {"harmony": Version3Offsets, "mixture": Offsets}
 
 
 def describe_correction(correction: Correction) -> dict[str, Any]:
-    method = "legacy" if isinstance(correction, LegacyCorrection) else "harmony"
+    if isinstance(correction, LegacyCorrection):
+        return {"method": "legacy"} | asdict(correction)
+    method = {cls: name for name, cls in _OFFSETS.items()}[type(correction.offsets)]
     return {"method": method} | asdict(correction)
 
 
@@ -19,8 +25,11 @@ def restore_correction(saved: dict[str, Any]) -> Correction:
     method = state.pop("method")
     if method == "legacy":
         return LegacyCorrection(**state)
-    if method != "harmony":
+    if method not in _OFFSETS:
         raise ValueError(f"its batch correction is of an unknown method, {method!r}")
     state["levels"] = list(map(tuple, state["levels"]))
-    state["offsets"], state["harmony"] = Offsets(**state["offsets"]), Harmony(**state["harmony"])
+    state["offsets"], state["harmony"] = (
+        _OFFSETS[method](**state["offsets"]),
+        Harmony(**state["harmony"]),
+    )
     return BatchCorrection(**state)

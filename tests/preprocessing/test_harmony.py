@@ -11,10 +11,12 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import normalize
 
 from skmvc.preprocessing._batches.correction import BatchCorrection
-from skmvc.preprocessing._batches.harmony import Harmony, _regress, with_query
-from skmvc.preprocessing._batches.offsets import matched_shifts
+from skmvc.preprocessing._batches.harmony import DIVERSITY, Harmony, ridge_terms
+from skmvc.preprocessing._batches.offsets import Offsets
 
 pytestmark = pytest.mark.filterwarnings("error")
+
+SHRINKAGE = "skmvc.preprocessing._batches.harmony.shrinkage_factors"
 
 
 def batches(held, shift, seed=0, n=300, width=20):
@@ -36,7 +38,7 @@ def recovery(x, types):
     return adjusted_rand_score(types, found)
 
 
-def ridge_terms(design, weights, x, extra_size=0, extra_sum=0):
+def normal_equations(design, weights, x, extra_size=0, extra_sum=0):
     """The papers' normal equations, with an intercept that is not penalised."""
     phi = np.c_[np.ones(len(x)), design]
     gram, sums = phi.T * weights @ phi + np.diag([0] + [1] * design.shape[1]), phi.T * weights @ x
@@ -45,15 +47,26 @@ def ridge_terms(design, weights, x, extra_size=0, extra_sum=0):
     return np.linalg.solve(gram, sums)[1:]
 
 
+def as_published(x, codes):
+    """With the paper's diversity penalty, and no bound on the batches' effects."""
+    n_levels = codes.max() + 1
+    diversities, bounds = np.full(n_levels, DIVERSITY), np.full(n_levels, np.inf)
+    return Harmony.fit(x, codes, diversities, bounds, np.random.default_rng(0))
+
+
 def test_the_experts_are_the_papers_ridge_regressions():
     x, _, batch = batches([[0, 1], [1, 2], [2]], 0.5, n=40)
     memberships = softmax(x[:, :4], axis=1)
-    expected = [ridge_terms(np.eye(3)[batch], weights, x) for weights in memberships.T]
-    assert_allclose(_regress(x, memberships, batch, None)[0], np.stack(expected, 1), atol=1e-3)
+    design = np.eye(3)[batch]
+    expected = [normal_equations(design, weights, x) for weights in memberships.T]
+    sizes = (design.T @ memberships)[..., None]
+    means = np.einsum("nb,nk,nd->bkd", design, memberships, x) / sizes
+    found = ridge_terms(sizes, means, factors=sizes / (sizes + 1))
+    assert_allclose(found, np.stack(expected, 1), atol=1e-3)
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_harmony_agrees_with_harmony_pytorch():
+def test_harmony_agrees_with_harmony_pytorch(monkeypatch):
     harmony = pytest.importorskip("harmony")
 
     x, _, batch = batches([[0, 1, 2]] * 3, 0.5, n=200)
@@ -62,21 +75,30 @@ def test_harmony_agrees_with_harmony_pytorch():
     with torch.random.fork_rng(devices=[]):
         threads, frame = torch.get_num_threads(), pd.DataFrame({"donor": batch})
         theirs = harmony.harmonize(x, frame, "donor", n_jobs=threads, verbose=False)
-    fitted = Harmony.fit(x, codes, np.random.default_rng(0))
+    # The paper's ridge of 1 shrinks next to nothing, where ours is estimated.
+    monkeypatch.setattr(SHRINKAGE, lambda differences, *_: np.full_like(differences, 0.95))
+    fitted = as_published(x, codes)
     ours = x - fitted.effect(x, codes, np.zeros(len(x), dtype=bool))
     assert np.linalg.norm(ours - theirs) < 0.3 * np.linalg.norm(x - theirs)
 
 
-def test_a_query_is_mapped_by_symphonys_formulae():
+def test_a_query_is_mapped_by_symphonys_formulae(monkeypatch):
     x, _, batch = batches([[0, 1, 2], [0, 1, 2], [0, 0, 0, 1]], 0.5)
-    reference = Harmony.fit(x[:600], batch[:600, None], np.random.default_rng(0))
+    reference = as_published(x[:600], batch[:600, None])
     query = x[600:]
-    distances = 2 * (1 - normalize(query) @ reference.centroids.T)
+    memberships = softmax(-2 * (1 - normalize(query) @ reference.centroids.T) / 0.1, axis=1)
     expected = np.zeros_like(query)
-    for k, weights in enumerate(softmax(-distances / 0.1, axis=1).T):
+    for k, weights in enumerate(memberships.T):
         size, total = reference.sizes[k], reference.sizes[k] * reference.means[k]
-        expected += weights[:, None] * ridge_terms(np.ones((300, 1)), weights, query, size, total)
-    effect = with_query(reference, query).effect(query, batch[600:, None], np.ones(300, dtype=bool))
+        terms = normal_equations(np.ones((300, 1)), weights, query, size, total)
+        expected += weights[:, None] * terms
+
+    # The paper's ridge of 1, in place of the estimated one.
+    own, theirs = memberships.sum(axis=0), reference.sizes
+    factors = (1 / (1 + 1 / own + 1 / theirs))[None, :, None]
+    monkeypatch.setattr(SHRINKAGE, lambda *_: factors)
+    extended = reference.with_level(query, np.inf)
+    effect = extended.effect(query, batch[600:, None], np.ones(300, dtype=bool))
     assert_allclose(effect, expected, atol=1e-3)
 
 
@@ -88,6 +110,12 @@ UNEVEN = [[0, 1], [1, 2]], [[0, 1, 2], [0]], [[0, 1], [0, 1], [2]], [[0, 0, 0, 1
 def test_without_a_batch_effect_next_to_nothing_changes(held, seed):
     x, _, batch = batches(held, 0, seed)
     assert np.std(corrected(x, batch) - x) < 0.15  # of the noise
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_nearly_opposite_shares_are_no_batch_effect(seed):
+    x, _, batch = batches([[0] * 30 + [1], [0] + [1] * 30], 0, seed)
+    assert np.std(corrected(x, batch) - x) < 0.15
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -121,10 +149,10 @@ def test_a_type_of_one_batch_stays_apart_though_it_varies_like_the_rest(seed):
     assert distance(corrected(x, batch), own, ~own) > 0.9 * distance(x, own, ~own)
 
 
-def test_matched_rows_find_a_shift_that_the_mix_of_types_hides():
+def test_the_offsets_find_a_shift_that_the_mix_of_types_hides():
     x, types, batch = batches([[0, 1], [1, 2]], 0.5)
     shared = [(types == 1) & (batch == b) for b in (0, 1)]
-    shifts, _ = matched_shifts(x, batch, np.zeros(2, dtype=bool))
+    shifts = Offsets.fit(x, batch[:, None], np.random.default_rng(0))[0].shifts
     assert distance(x - shifts[batch], *shared) < 0.5 * distance(x, *shared)
 
 

@@ -1,9 +1,9 @@
-"""Taking the effect of named batches out of a view's components: offsets, and then Harmony.
+"""Removing the effect of named batches from a view's components: offsets, and then Harmony.
 
-Harmony as published mixes batches whether or not they hold the same clusters. Here its diversity
-penalty is scaled by how much of the others' structure a batch shows, and its ridge is estimated, so
-that differences within sampling error are left alone. A batch's effect may vary between clusters by
-no more than the size of its offset, so a batch that needs no offset is not moved at all.
+Harmony as published mixes batches whether or not they hold the same clusters. Here a batch's
+diversity penalty is scaled by how much of the others' structure it shows. A batch's effect
+may vary between clusters by no more than the size of its offset, so a batch that needs no
+offset is not moved at all.
 """
 
 from collections.abc import Callable, Iterator
@@ -14,12 +14,10 @@ from typing import Self
 import numpy as np
 
 from ..._data import named_batches
-from .harmony import DIVERSITY, Harmony, with_query
+from .harmony import DIVERSITY, Harmony
 from .legacy import LegacyCorrection
 from .levels import MIN_BATCH_ROWS, batch_columns, level_name, query_rows, split_levels
 from .offsets import Offsets
-
-_MAX_CLUSTERS = 30  # after the offsets, the paper's 100 take twice as long and gain nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +32,7 @@ class BatchCorrection:
 
     @classmethod
     def fit(cls, x: np.ndarray, batch: np.ndarray, rng: np.random.Generator) -> Self | None:
-        """None unless two batches of some column are large enough."""
+        """Fit to the components ``x``; None unless two batches of a column are large enough."""
         columns = named_batches(batch)
         levels: list[tuple[int, str | None]] = []
         coded = {}
@@ -56,12 +54,11 @@ class BatchCorrection:
 
         offsets, overlaps = Offsets.fit(x, codes, rng)
         shifted = (x - offsets.effect(codes) - offsets.center) @ offsets.axes
-        diversity, ceilings = DIVERSITY * overlaps, offsets.effect_variances
-        harmony = Harmony.fit(shifted, codes, rng, diversity, ceilings, _MAX_CLUSTERS)
+        harmony = Harmony.fit(shifted, codes, DIVERSITY * overlaps, offsets.effect_variances, rng)
         return cls(list(columns), levels, len(levels), offsets, harmony)
 
     def extended(self, batch: np.ndarray, read: Callable[[np.ndarray], np.ndarray]) -> Self:
-        """With the new batches that are large enough. ``read`` gives the components of rows."""
+        """Add the new batches that are large enough. ``read`` gives the components of rows."""
         extended = self
         for level, rows in self._split(batch):
             if level not in self._numbers and len(rows) >= MIN_BATCH_ROWS:
@@ -80,11 +77,12 @@ class BatchCorrection:
         )
 
     def unknown(self, batch: np.ndarray) -> list[str]:
+        """Name the batches that this does not correct."""
         levels = (level for level, _ in self._split(batch) if level not in self._numbers)
         return [level_name(self.columns[c], name) for c, name in levels]
 
     def effect(self, x: np.ndarray, batch: np.ndarray) -> np.ndarray:
-        """What to subtract from the components ``x``."""
+        """Compute what to subtract from the components ``x``."""
         codes = self._codes(batch)
         offsets, axes = (
             self.offsets.effect(codes).astype(x.dtype),
@@ -96,9 +94,9 @@ class BatchCorrection:
 
     def _with_level(self, level: tuple[int, str], x: np.ndarray, batch: np.ndarray) -> Self:
         x = x - self.effect(x, batch)  # of the rows' other batch columns
-        offsets = self.offsets.extended(x, self.harmony.means)
+        offsets = self.offsets.with_level(x, self.harmony)
         shifted = (x - offsets.shifts[-1] - offsets.center) @ offsets.axes
-        harmony = with_query(self.harmony, shifted, offsets.effect_variances[-1])
+        harmony = self.harmony.with_level(shifted, offsets.effect_variances[-1])
         return replace(self, levels=[*self.levels, level], offsets=offsets, harmony=harmony)
 
     @cached_property
