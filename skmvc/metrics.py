@@ -122,9 +122,10 @@ def _contingency(labels_true: ArrayLike, labels_pred: ArrayLike) -> np.ndarray:
 def modularity_scorer(estimator: Any, X: Any, y: Any = None) -> float:
     """Score a pipeline without labels, on the views as it received them.
 
-    This is the modularity of :meth:`~skmvc.SDMVCClustering.score`, but in graphs that depend on
-    ``X`` alone. ``score`` sees only what the earlier steps let through, and so prefers those that
-    destroy the most information. Pass this function as a search's ``scoring``.
+    The score is the modularity of the predicted labels in the views' nearest-neighbour graphs,
+    which depend on ``X`` alone. :meth:`~skmvc.SDMVCClustering.score` sees only what the earlier
+    steps let through, and so prefers those that destroy the most information. Pass this function as
+    a search's ``scoring``.
 
     Parameters
     ----------

@@ -3,7 +3,8 @@
 import numpy as np
 
 from skmvc.cluster._estimator import read_view_weights
-from skmvc.cluster._view_weights import select_views
+from skmvc.cluster._groups import view_groups
+from skmvc.cluster._view_selection import select_views
 from skmvc.preprocessing._components import Components
 from skmvc.preprocessing._prepared import PreparedView
 
@@ -15,10 +16,11 @@ def components(x):
 
 def selected(views, k=3, view_weights="auto"):
     """The selection among views named a, b, c and so on."""
-    names = list("abcdef"[: len(views)])
+    names, rng = list("abcdef"[: len(views)]), np.random.default_rng(0)
     pairs = zip(names, views, strict=True)
     named = [PreparedView(name, components(x), components(x), x.shape[1]) for name, x in pairs]
-    return select_views(named, k, read_view_weights(view_weights, names), np.random.default_rng(0))
+    groups = [view_groups(view, rng) for view in named]
+    return select_views(named, groups, k, read_view_weights(view_weights, names), rng)
 
 
 def showing(trait, width=8, spread=0.4, seed=0):

@@ -17,19 +17,18 @@ def test_a_transformer_cannot_win_by_destroying_information():
     search = GridSearchCV(
         make_pipeline(PerView(PCA()), quick(6)),
         {"perview__transformer__n_components": [1, 25]},
-        scoring={"as given": modularity_scorer, "own": lambda model, X, y=None: model.score(X)},
+        scoring=modularity_scorer,
         cv=[(np.arange(240),) * 2],
         refit=False,
     )
     results = search.fit(Views(views)).cv_results_
-    assert results["rank_test_own"].tolist() == [1, 2]
-    assert results["rank_test_as given"].tolist() == [2, 1]
+    assert results["rank_test_score"].tolist() == [2, 1]
 
 
-def test_it_is_the_models_own_score_where_nothing_comes_before(model, data):
-    assert modularity_scorer(model, data[0]) == pytest.approx(model.score(data[0]), abs=1e-3)
+def test_missing_views_hardly_change_it(model, data):
+    assert modularity_scorer(model, data[0]) == pytest.approx(2 / 3, abs=0.01)
     X = with_gaps(data[0], np.arange(150)[:, None] % 4 != [0, 1])
-    assert modularity_scorer(model, X) == pytest.approx(model.score(X), abs=0.01)
+    assert modularity_scorer(model, X) == pytest.approx(2 / 3, abs=0.01)
 
 
 def test_it_scores_any_clusterer_on_one_matrix(data):

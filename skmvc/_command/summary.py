@@ -8,8 +8,9 @@ import numpy as np
 
 from .._sdmvc.estimator import SDMVCClustering, get_model
 from ..inspection import representatives
-from ..inspection._markers import compare_clusters
-from ..inspection._traits import automatic_names, clear_traits, telling_traits
+from ..inspection._fitted import describe_near_ties
+from ..inspection._markers import markers_of_model
+from ..inspection._traits import automatic_names, cluster_traits
 from ..preprocessing._pretrained.choice import would_gain
 from .pairing import Paired
 
@@ -25,6 +26,9 @@ def fit_summary(model: SDMVCClustering, paired: Paired) -> list[str]:
     importances = zip(model.view_names_, model.view_importances_, strict=True)
     shares = [f"{name} {share:.0%}" for name, share in importances]
     lines = [opening, *_table(model.labels_, _descriptions(model, paired))]
+    near_ties = describe_near_ties(model)
+    if near_ties:
+        lines.append(textwrap.fill(near_ties, _WIDTH))
     if len(shares) > 1:
         lines.append(
             textwrap.fill(f"How much each view tells of the clusters: {', '.join(shares)}.", _WIDTH)
@@ -58,9 +62,8 @@ def closing(warnings: Sequence[str], written: Sequence[Path]) -> list[str]:
 
 def _descriptions(model: SDMVCClustering, paired: Paired) -> list[str]:
     """As in the report: by each cluster's traits, or else by its most typical sample."""
-    _, markers = compare_clusters(model, paired.views)
-    k = model.n_clusters_
-    names = automatic_names([telling_traits(clear_traits(markers, c, k)) for c in range(k)])
+    markers = markers_of_model(model, paired.views)
+    names = automatic_names(cluster_traits(markers, model.n_clusters_))
     if not all(names):
         typical = representatives(model, paired.views, n=1)
         for cluster, row in zip(typical["cluster"], typical["row"], strict=True):

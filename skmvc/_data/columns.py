@@ -333,7 +333,7 @@ def find_numeric_ids(numbers: np.ndarray, names: Sequence[str | int]) -> list[in
         if len(np.unique(values)) < max(2, len(values)) or (values % 1).any():
             continue
         is_serial = len(values) >= _MIN_SERIAL_ROWS
-        is_serial = is_serial and np.ptp(values) < _MAX_SERIAL_RANGE * len(values)
+        is_serial = is_serial and bool(np.ptp(values) < _MAX_SERIAL_RANGE * len(values))
         if is_id_name(names[j]) or (is_serial and (np.diff(values) > 0).all()):
             ids.append(j)
         elif is_serial and "rank" not in str(names[j]).lower():

@@ -149,14 +149,14 @@ def _without_ids(view: View, types: list[str], numbers: np.ndarray) -> np.ndarra
     names: Sequence[str | int] = view.columns or range(view.width)
     is_id = np.equal(types, "id")
     numeric = np.flatnonzero(np.equal(types, "number"))
-    numeric_ids = find_numeric_ids(numbers, [names[j] for j in numeric])
+    numeric_ids = find_numeric_ids(numbers, [names[j] for j in numeric.tolist()])
     if numeric_ids:
         # Numbers that look like ids are kept if nothing else tells the samples apart.
         varies = np.fmax.reduce(numbers) > np.fmin.reduce(numbers)
         if set(types) - {"number", "id"} or np.delete(varies, numeric_ids).any():
             is_id[numeric[numeric_ids]] = True
 
-    listed = ", ".join(repr(names[j]) for j in np.flatnonzero(is_id))
+    listed = ", ".join(repr(names[j]) for j in np.flatnonzero(is_id).tolist())
     if is_id.all():
         raise ValueError(
             Message(

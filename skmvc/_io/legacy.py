@@ -71,8 +71,13 @@ def _view_from_version_2(view: Tree) -> Tree:
 
 
 def _from_version_3(tree: Tree) -> Tree:
-    """Version 3 has one centroid for each cluster, since merging clusters trained a new model."""
-    return tree | {"centroid_clusters": None}
+    """Version 3 has one centroid for each cluster, and no calibration or heights."""
+    views = [view | {"sharpness": None} for view in tree["views"]]
+    hierarchy = tree["tree"]
+    if hierarchy is not None:
+        heights = np.maximum.accumulate(1 / (1 + np.maximum(hierarchy["affinities"], 0)))
+        hierarchy = hierarchy | {"heights": heights}
+    return tree | {"centroid_clusters": None, "views": views, "tree": hierarchy}
 
 
 # MIGRATIONS[n] turns a tree of version n into one of version n + 1, with the same predictions.

@@ -86,7 +86,7 @@ def save(model: SDMVCClustering, path: str | os.PathLike[str] | BinaryIO) -> Non
         "groups": fitted.groups and list(fitted.groups.values()),
         "views": [describe_view(view) for view in fitted.views],
         "vote": vars(fitted.vote),
-        "tree": fitted.tree and vars(fitted.tree.leaves) | fitted.tree.merges._asdict(),
+        "tree": fitted.tree and _describe_tree(fitted.tree),
         "leaves": fitted.leaves,
         "centroid_clusters": fitted.centroid_clusters,
         "warnings": None if fitted.warnings is None else [w._asdict() for w in fitted.warnings],
@@ -182,12 +182,21 @@ def _restore(tree: dict[str, Any], autoencoder: Any) -> SDMVCClustering:
     return model
 
 
+def _describe_tree(tree: Tree) -> dict[str, Any]:
+    return vars(tree.leaves) | tree.merges._asdict() | {"heights": tree.heights}
+
+
 def _restore_tree(
-    clusters: np.ndarray, maps: list[np.ndarray], pairs: np.ndarray, affinities: np.ndarray
+    clusters: np.ndarray,
+    maps: list[np.ndarray],
+    pairs: np.ndarray,
+    affinities: np.ndarray,
+    heights: np.ndarray,
 ) -> Tree:
-    if {len(pairs) + 1, len(affinities) + 1, *(m.shape[1] for m in maps)} != {len(clusters)}:
+    n_merges = {len(pairs), len(affinities), len(heights)}
+    if n_merges != {len(clusters) - 1} or any(m.shape[1] != len(clusters) for m in maps):
         raise ValueError("its hierarchy does not fit its leaves")
-    return Tree(Leaves(clusters, maps), Merges(pairs, affinities))
+    return Tree(Leaves(clusters, maps), Merges(pairs, affinities), heights)
 
 
 def _has_callable(spec: Any) -> bool:

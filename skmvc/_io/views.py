@@ -41,6 +41,7 @@ def describe_view(view: ViewModel) -> dict[str, Any]:
         "weights": view.weights and list(view.weights.items()),
         "centers": view.centers,
         "probe": view.classifiers,
+        "sharpness": view.sharpness,
         "fingerprint": fingerprint(view),
     }
 
@@ -70,7 +71,9 @@ def restore_view(saved: dict[str, Any], supplied: Any) -> ViewModel:
     preprocessor = Preprocessor(
         layout, scaler, projector, correction, saved["lift"], encoder, smoothing
     )
-    view = ViewModel(preprocessor, factory, weights, saved["centers"], saved["probe"])
+    view = ViewModel(
+        preprocessor, factory, weights, saved["centers"], saved["probe"], saved["sharpness"]
+    )
     if view.classifiers.shape[1:] != (projector.shape[0] + 1, len(view.centers)) or not len(
         view.classifiers
     ):

@@ -715,13 +715,16 @@ class SDMVCClustering(
         return self._infer(X, get_model(self).typicality)
 
     def score(self, X: Any, y: Any = None) -> float:
-        """Score the clustering without labels: its modularity in the views' neighbour graphs.
+        """Score the clustering without labels, by how predictable the samples' clusters are.
 
-        That is the share of each sample's nearest neighbours, in each view's scaled input, that
-        are in its own cluster, less the share that chance would give. One cluster scores 0. If
-        ``X`` has batches, both are taken within each, so that telling batches apart scores 0 too.
+        This is the criterion by which ``n_clusters="auto"`` chooses. It rises with the probability
+        that each view's classifier, and all of them together, give a sample's cluster, and with
+        the chance that two samples lie in different clusters. One cluster scores 0. If ``X`` has
+        batches, that chance is taken within each, so that telling batches apart scores 0 too. The
+        score does not depend on the number of samples in ``X``. :doc:`/method` gives the formula.
+
         Given ``view_weights``, every view counts equally, even one of weight 0, so that a search
-        can compare weights. Otherwise, views that were left out as noise do not count.
+        can compare weights. Otherwise the views count by their estimated weights.
 
         Parameters
         ----------
@@ -733,7 +736,7 @@ class SDMVCClustering(
         Returns
         -------
         float
-            Below 1; higher is better.
+            From 0 to 1; higher is better.
         """
         model, samples = read_input(self, X)
         return model.score(

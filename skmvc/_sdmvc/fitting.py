@@ -243,8 +243,7 @@ def _label_samples(model: Model, run: Run, task: TrainingTask, training: Trainin
         first_labels[task.rows] = np.argsort(order)[run.first_labels]
 
     summaries = summarize_input(samples, labels, problem.used)
-    preprocessors = [view.preprocessor for view in model.views]
-    checks = fit_warnings(samples, labels, preprocessors, problem, task.rows[problem.landmarks])
+    checks = fit_warnings(model, samples, labels)
     return Fit(
         model=replace(model, summaries=summaries, leaves=leaves.astype(np.int32)),
         run=run,

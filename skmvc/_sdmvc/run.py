@@ -10,7 +10,7 @@ import torch
 
 from .._runtime import at_once, borrowed_global_generator, isolated, make_generator, stage
 from ..cluster._problem import ClusteringProblem, FirstLabels
-from ..cluster._scores import modularity_score, view_importances
+from ..cluster._scores import view_importances
 from ..preprocessing._components import Components
 from ..preprocessing._view_transform import Preprocessor
 from .model.confidence import Confidence, Folds, fit_classifiers
@@ -66,7 +66,7 @@ def run_once(task: TrainingTask, restart: int, rng: np.random.Generator) -> Run:
     generator, runs_user_code = make_generator(rng), _runs_user_code(task)
     with stage("finding a start", settings.verbose):
         first = task.start.first_labels(problem, task.rows, restart)
-        groups = problem.fine_groups(rng)
+        groups = problem.fine_communities(rng)
 
     with (
         isolated(settings.device),
@@ -101,8 +101,7 @@ def run_once(task: TrainingTask, restart: int, rng: np.random.Generator) -> Run:
     importances[problem.used] = view_importances(components, landmark_labels, problem.n_clusters)
     score = np.nan
     if task.is_scored:
-        batch = None if task.batch is None else task.batch[problem.landmarks]
-        score = modularity_score(components, landmark_labels, batch)
+        score = model.predictability(task.components, labels, task.batch, model.vote.weights)
     is_ended = state.converged or is_stopped or settings.tol is None
     return Run(
         model=model,
@@ -147,7 +146,7 @@ def _build_model(
     problem = task.problem
     folds = Folds.fit(problem.components, rng)
     row_folds = folds.for_training(problem.components, labels)
-    prototypes, tree, *classifiers = at_once(
+    prototypes, tree, *fitted = at_once(
         partial(Prototypes.fit, problem.components, problem.weights, labels, row_folds, rng),
         partial(problem.grow_tree, labels, groups),
         *(
@@ -160,17 +159,17 @@ def _build_model(
     views = []
     for v, preprocessor in enumerate(task.preprocessors):
         if v in used:
-            views.append(ViewModel.trained(preprocessor, networks[used.index(v)], classifiers[v]))
+            views.append(ViewModel.trained(preprocessor, networks[used.index(v)], *fitted[v]))
         else:
             shape = tuple(networks[0].centers.shape)
-            views.append(ViewModel.ignored(preprocessor, task.factories[v], shape, classifiers[v]))
+            views.append(ViewModel.ignored(preprocessor, task.factories[v], shape, *fitted[v]))
 
     confidence = None
     if first is not None:  # the paper's start keeps the paper's probabilities
         confidence = Confidence.fit(
             problem.landmark_components,
             problem.weights,
-            [classifiers[v] for v in used],
+            [views[v].classifiers for v in used],
             row_folds[problem.landmarks],
             tree.leaves,
             labels[problem.landmarks],

@@ -1,11 +1,8 @@
-"""Clusterings to choose among. No one method suits all data, so they are of three families.
+"""The candidate clusterings. No one method suits all data, so they come from three families.
 
 Graphs follow clusters of any shape and size. k-means does better where classes overlap, and the
-tightest groups are mere scraps. Mixtures follow the tilted clusters of narrow tables.
-
-Moving single samples to the cluster where the other samples put them.
-
-Labels that the user knows: an array of cluster numbers, with -1 for the other samples.
+tightest groups are only fragments of them. Gaussian mixtures follow the tilted clusters of narrow
+tables. Most candidates are then refined, sample by sample.
 """
 
 from collections.abc import Callable
@@ -16,6 +13,7 @@ from scipy import sparse
 from scipy.linalg import eigh
 from sklearn.preprocessing import normalize
 
+from .._data import NO_LABEL
 from .._numerics.kmeans import center_costs, kmeans
 from .._numerics.matching import contingency
 from .._numerics.mixtures import Mixture
@@ -25,67 +23,92 @@ from ._linkage import average_linkage, merge, relative_linkage
 from ._neighborhoods import Neighborhoods, canonical_variates, principal_components, unit_rows
 
 _LINKAGES = average_linkage, relative_linkage
-_SAMPLE, _SAMPLE_PER_CLUSTER = 1500, 50  # enough to place the centroids
-_RESTARTED_CLUSTERS = 100  # with many clusters every run errs somewhere, and restarts gain little
+_KMEANS_ROWS, _KMEANS_ROWS_PER_CLUSTER = 1500, 50  # enough to place the centroids
+# With many clusters every run of k-means errs somewhere, and restarts gain little.
+_MAX_RESTARTS_TIMES_CLUSTERS = 100
 
-_MORE_RESTARTS = 4  # times as many for regions, since there is no other candidate
-_EM_STEPS = 1000  # far more than it takes
-_ROUNDS = 4  # later ones move few samples
-_MIXTURE_WEIGHT = 0.3  # with a full say, it would make every candidate a mixture
-_STRAY_NEIGHBORS = 0.02  # the chance that neighbours say nothing, which bounds the graph's vote
+_REGION_RESTARTS = 4  # times the usual number, since regions have no other candidate
+_REGION_EM_STEPS = 1000  # far more than it takes
+
+_REFINEMENT_ROUNDS = 4  # later ones move few samples
+_MIXTURE_WEIGHT = 0.3  # with a weight of 1, refinement would turn every candidate into a mixture
+_STRAY_NEIGHBORS = 0.02  # the chance that a sample's neighbours are random, which bounds their vote
 
 _DIFFUSION_STEPS = 20  # enough to cross a cluster of a few hundred rows
 
 
 def propose(
-    space: Neighborhoods, k: int, restarts: int, rng: np.random.Generator
+    graphs: Neighborhoods, k: int, restarts: int, rng: np.random.Generator
 ) -> list[np.ndarray]:
-    """The candidates.
+    """Give the candidates, each as labels from 0 to ``k - 1``.
 
-    Refinement would undo what the mixtures find, and cut the tips off a curved cluster, so those
-    and one merge go without it.
+    Refinement would undo what the mixtures find, and cut the tips off a curved cluster. So those,
+    and one merge of the fused graph, are not refined.
     """
-    if space.neighbor_source is not None:
-        return _propose_regions(space, k, restarts, rng)
-    restarts = min(restarts, max(_RESTARTED_CLUSTERS // k, 1))
-    x, weights, rngs = space.positions, space.weights, independent(rng, 6)
-    directions = np.hstack([d * w**0.5 for d, w in zip(space.directions, weights, strict=True)])
+    if graphs.neighbor_source is not None:
+        return _propose_regions(graphs, k, restarts, rng)
+    restarts = min(restarts, max(_MAX_RESTARTS_TIMES_CLUSTERS // k, 1))
+    x, weights, rngs = graphs.positions, graphs.weights, independent(rng, 6)
+    directions = np.hstack([d * w**0.5 for d, w in zip(graphs.directions, weights, strict=True)])
 
-    def from_graph(is_fused: bool) -> list[np.ndarray]:
-        groups, affinities = _over_clustering(space, is_fused)
-        spectral = normalize(spectral_embedding(affinities, k))[groups]
-        merges = [merge(affinities, rule).cut(k)[groups] for rule in _LINKAGES]
-        return [*merges, k_means(spectral, k, restarts, rngs[is_fused])]
+    def from_graph(is_fused: bool, rng: np.random.Generator) -> list[np.ndarray]:
+        communities, affinities = _over_clustering(graphs, is_fused)
+        merges = [merge(affinities, rule).cut(k)[communities] for rule in _LINKAGES]
+        spectral = normalize(spectral_embedding(affinities, k))[communities]
+        return [*merges, sampled_kmeans(spectral, k, restarts, rng)]
 
     def from_rows(embed: Callable[[], np.ndarray], rng: np.random.Generator) -> np.ndarray:
-        return k_means(embed(), k, restarts, rng)
+        return sampled_kmeans(embed(), k, restarts, rng)
 
-    embeddings = [
-        lambda: normalize(x[:, : max(2 * k, 10)], axis=0),
-        lambda: unit_rows(principal_components(smooth(space.summed, x), k)),
-        lambda: smooth(space.summed, principal_components(directions, x.shape[1])),
-        lambda: normalize(canonical_variates(space.directions, weights, k)),
-    ]
-    fused, summed, whitened, leading, *others = at_once(
-        partial(from_graph, is_fused=True),
-        partial(from_graph, is_fused=False),
-        *(partial(from_rows, *job) for job in zip(embeddings, rngs[2:], strict=True)),
+    def smoothed_directions() -> np.ndarray:
+        return smooth(graphs.summed, principal_components(directions, x.shape[1]))
+
+    fused, summed, whitened, leading, by_direction, canonical = at_once(
+        partial(from_graph, True, rngs[0]),
+        partial(from_graph, False, rngs[1]),
+        partial(from_rows, lambda: normalize(x[:, : max(2 * k, 10)], axis=0), rngs[2]),
+        partial(from_rows, lambda: unit_rows(smoothed_components(graphs, k)), rngs[3]),
+        partial(from_rows, smoothed_directions, rngs[4]),
+        partial(
+            from_rows, lambda: normalize(canonical_variates(graphs.directions, weights, k)), rngs[5]
+        ),
     )
-    merged, mixture = fused[0], Mixture(x, k, "tied")
+    unrefined, mixture = fused[0], Mixture(x, k, "tied")
+    rough = [*summed, *fused, leading, by_direction, canonical, *_keeping_groups_apart(graphs, k)]
 
     def tied_then_full() -> list[np.ndarray]:
-        return [tied := mixture.fit_predict(merged), Mixture(x, k, "full").fit_predict(tied)]
+        tied = mixture.fit_predict(unrefined)
+        return [tied, Mixture(x, k, "full").fit_predict(tied)]
 
-    mixed, *found = at_once(
+    mixtures, *others = at_once(
         tied_then_full,
-        *(partial(refine, space, labels, k) for labels in [*summed, *fused, leading, *others]),
+        *(partial(refine, graphs, labels, k) for labels in rough),
         *(partial(mixture.fit_predict, labels) for labels in (leading, whitened)),
     )
-    return [*found, merged, *mixed]
+    return [*others, unrefined, *mixtures]
+
+
+def smoothed_components(graphs: Neighborhoods, n_dims: int) -> np.ndarray:
+    """Give the principal components of the positions, each averaged over its neighbours."""
+    return principal_components(smooth(graphs.summed, graphs.positions), n_dims)
+
+
+def _keeping_groups_apart(graphs: Neighborhoods, k: int) -> list[np.ndarray]:
+    """Merge the communities without mixing separated groups, if there are ``k`` or fewer.
+
+    A group with fewer rows than each row has neighbours is no community, so the communities are
+    first cut along the groups.
+    """
+    if not 1 < graphs.n_groups <= k:
+        return []
+    pairs = graphs.fused_communities * (graphs.n_groups + 1) + graphs.groups + 1
+    pieces = np.unique(pairs, return_inverse=True)[1]
+    affinities, tags = graphs.affinities(graphs.fused, pieces), majority(graphs.groups, pieces)
+    return [merge(affinities, rule, tags).cut(k)[pieces] for rule in _LINKAGES]
 
 
 def _propose_regions(
-    space: Neighborhoods, k: int, restarts: int, rng: np.random.Generator
+    graphs: Neighborhoods, k: int, restarts: int, rng: np.random.Generator
 ) -> list[np.ndarray]:
     """Propose clusters around centroids, for views that are mostly their neighbours' means.
 
@@ -93,67 +116,70 @@ def _propose_regions(
     links, and shows any patch as a tight cluster, so no graph takes part. With coordinates, a
     Gaussian mixture follows regions of unequal size.
     """
-    x = region_rows(space)
-    labels = kmeans(x, k, _MORE_RESTARTS * restarts, rng)[1]
-    if space.neighbor_source == "coords":
-        mixed = Mixture(x, k, "tied").fit_predict(labels, _EM_STEPS)
+    x = region_rows(graphs)
+    labels = kmeans(x, k, _REGION_RESTARTS * restarts, rng)[1]
+    if graphs.neighbor_source == "coords":
+        mixed = Mixture(x, k, "tied").fit_predict(labels, _REGION_EM_STEPS)
         labels = mixed if len(np.unique(mixed)) >= len(np.unique(labels)) else labels
     return [labels]
 
 
-def region_rows(space: Neighborhoods) -> np.ndarray:
+def region_rows(graphs: Neighborhoods) -> np.ndarray:
     """Give the coordinates in which regions are sought.
 
-    On a graph, a row's length only says how few links it has, so its direction is taken.
+    On a graph, a row's length only reflects how few links it has, so its direction is taken.
     """
-    return unit_rows(space.positions) if space.neighbor_source == "graph" else space.positions
+    return unit_rows(graphs.positions) if graphs.neighbor_source == "graph" else graphs.positions
 
 
-def propose_around(space: Neighborhoods, k: int, known: np.ndarray) -> list[np.ndarray]:
-    """The same merges with the ``known`` classes kept apart, and label propagation."""
+def propose_around(graphs: Neighborhoods, k: int, known: np.ndarray) -> list[np.ndarray]:
+    """Give candidates that follow the ``known`` labels, which are -1 for most samples.
+
+    They are the merges of communities with the known classes kept apart, and label propagation.
+    """
     found = [
-        merge(affinities, rule, majority(known, groups)).cut(k)[groups]
-        for groups, affinities in (_over_clustering(space, False), _over_clustering(space, True))
+        merge(affinities, rule, majority(known, communities)).cut(k)[communities]
+        for communities, affinities in (_over_clustering(graphs, fused) for fused in (False, True))
         for rule in _LINKAGES
     ]
-    if len(np.unique(known[known >= 0])) == k:
-        found.append(diffuse(space.fused, known, k))
-    return [*in_threads(lambda labels: refine(space, labels, k), found)]
+    if len(np.unique(known[known != NO_LABEL])) == k:
+        found.append(propagate_labels(graphs.fused, known, k))
+    return list(in_threads(lambda labels: refine(graphs, labels, k), found))
 
 
-def _over_clustering(space: Neighborhoods, is_fused: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The small communities of the fused graph or the summed one, and their affinities."""
-    groups = space.fused_groups if is_fused else space.summed_groups
-    return groups, space.affinities(space.fused if is_fused else space.summed, groups)
+def _over_clustering(graphs: Neighborhoods, is_fused: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Give the small communities of the fused graph or the summed one, and their affinities."""
+    communities = graphs.fused_communities if is_fused else graphs.summed_communities
+    return communities, graphs.affinities(graphs.fused if is_fused else graphs.summed, communities)
 
 
-def k_means(x: np.ndarray, k: int, restarts: int, rng: np.random.Generator) -> np.ndarray:
-    """Fitted to the first rows alone, which are a random sample. Refinement sees all of them."""
-    centers, _ = kmeans(x[: max(_SAMPLE, _SAMPLE_PER_CLUSTER * k)], k, restarts, rng)
+def sampled_kmeans(x: np.ndarray, k: int, restarts: int, rng: np.random.Generator) -> np.ndarray:
+    """Fit k-means to the first landmarks, which are a random sample, and label all of them."""
+    centers, _ = kmeans(x[: max(_KMEANS_ROWS, _KMEANS_ROWS_PER_CLUSTER * k)], k, restarts, rng)
     return center_costs(x, centers).argmin(axis=1)
 
 
 def spectral_embedding(affinities: np.ndarray, k: int) -> np.ndarray:
-    """That of Ng et al. (2002), but of groups, which are few enough for a dense eigenproblem."""
-    n_groups, scale = len(affinities), affinities.sum(axis=1) ** -0.5
+    """Embed communities as Ng et al. (2002) embed rows. They are few, so the problem is dense."""
+    n_nodes, scale = len(affinities), affinities.sum(axis=1) ** -0.5
     normalized = affinities * scale * scale[:, None]
-    return eigh(normalized, subset_by_index=(n_groups - k, n_groups - 1))[1][:, ::-1]
+    return eigh(normalized, subset_by_index=(n_nodes - k, n_nodes - 1))[1][:, ::-1]
 
 
-def refine(space: Neighborhoods, labels: np.ndarray, k: int) -> np.ndarray:
+def refine(graphs: Neighborhoods, labels: np.ndarray, k: int) -> np.ndarray:
     """Reassign every sample by the product of each view's LDA and of its neighbours' vote.
 
-    LDA sees the whole of a cluster, and the neighbours follow one that is curved. Both go by a
-    row's direction, which means little near the centre, where a very large cluster lies. If there
-    is no other view to make up for that, a mixture of the rows' positions has a say too. No cluster
-    is emptied.
+    LDA sees the whole of a cluster, and the neighbours follow one that is curved. Both use a row's
+    direction, which means little near the centre, where a very large cluster lies. If there is no
+    other view to make up for that, a mixture of the rows' positions votes too. No cluster is
+    emptied.
     """
-    mixture = Mixture(space.dithered, k, "tied") if len(space.views) == 1 else None
-    for _ in range(_ROUNDS):
+    mixture = Mixture(graphs.dithered, k, "tied") if len(graphs.views) == 1 else None
+    for _ in range(_REFINEMENT_ROUNDS):
         sizes = np.bincount(labels, minlength=k)
         shares = np.maximum(sizes, 1).astype(np.float32) / len(labels)
-        votes = np.log(neighbor_votes(space.fused, labels, k) + _STRAY_NEIGHBORS * shares)
-        votes += space.held_out_scores(labels, k).sum(axis=0)
+        votes = np.log(neighbor_votes(graphs.fused, labels, k) + _STRAY_NEIGHBORS * shares)
+        votes += graphs.held_out_scores(labels, k).sum(axis=0)
         if mixture is not None:
             votes += _MIXTURE_WEIGHT * mixture.log_joint(labels)
         moved = votes.argmax(axis=1)
@@ -163,14 +189,14 @@ def refine(space: Neighborhoods, labels: np.ndarray, k: int) -> np.ndarray:
     return labels
 
 
-def majority(known: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Each group's commonest known label, or -1."""
-    counts = contingency(groups, known, groups.max() + 1, known.max() + 1)
-    return np.where(counts.any(axis=1), counts.argmax(axis=1), -1)
+def majority(known: np.ndarray, communities: np.ndarray) -> np.ndarray:
+    """Give each community's commonest known label, or -1 if it has none."""
+    counts = contingency(communities, known, communities.max() + 1, known.max() + 1)
+    return np.where(counts.any(axis=1), counts.argmax(axis=1), NO_LABEL)
 
 
-def diffuse(graph: sparse.csr_array, known: np.ndarray, k: int) -> np.ndarray:
-    """Spread the labels by random walks, each class counting by how far it exceeds its own mean."""
+def propagate_labels(graph: sparse.csr_array, known: np.ndarray, k: int) -> np.ndarray:
+    """Spread the known labels by random walks. A class counts by its excess over its own mean."""
     seeds = (known[:, None] == np.arange(k)).astype(np.float32)
     reached = seeds
     for _ in range(_DIFFUSION_STEPS):

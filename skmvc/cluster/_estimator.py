@@ -1,7 +1,6 @@
 """``ConsensusClustering``, the second of the three stages of a default fit."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -35,13 +34,14 @@ from .._parameters import (
 )
 from .._runtime import one_thread, seeded, warn
 from ..preprocessing._components import Components
-from ..preprocessing._dithering import dithering_matrix, is_coarse
+from ..preprocessing._dithering import Dithering
 from ..preprocessing._kinds.unscaled import Unscaled
 from ..preprocessing._prepared import PreparedView
 from ..preprocessing._view_transform import N_COMPONENTS, Preprocessor, fit_preprocessor
 from ._hierarchy import Leaves
+from ._lda import ShrinkageLDA, with_intercept
 from ._problem import RESTARTS, ClusteringProblem
-from ._scores import SCORED_ROWS, modularity_score
+from ._scores import SCORED_ROWS, predictability
 
 # In predictions, a view that was left out decides only for the samples that have no other.
 _LAST_RESORT_WEIGHT = 1e-6
@@ -112,6 +112,7 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):
     _groups: dict[str, np.ndarray] | None
     _projections: list[Preprocessor | None]  # None for a view that came as components
     _classifier: Leaves
+    _view_classifiers: list[np.ndarray]  # for score: (n_components + 1, n_clusters) each
     view_weights_: np.ndarray
 
     def __init__(
@@ -151,11 +152,14 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):
             projections, views = _as_prepared(samples, rng)
             problem = self._build_problem(views, np.full(len(samples), NO_LABEL))
             found = problem.cluster(np.full(len(problem.rows), NO_LABEL)).labels
-            groups = problem.fine_groups(rng)
+            groups = problem.fine_communities(rng)
             components = [view.components for view in views]
             classifier = _fit_classifier(problem, components, found, groups)
             labels = classifier.predict(components)
             labels[problem.rows] = found
+            view_classifiers = [
+                ShrinkageLDA(view).linear_map(labels, problem.n_clusters) for view in components
+            ]
             linkage = problem.grow_tree(found, groups).linkage
 
         for warning in [*blank_warnings(given.samples), *problem.warnings]:
@@ -169,6 +173,7 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):
             "_groups": given.groups,
             "_projections": projections,
             "_classifier": classifier,
+            "_view_classifiers": view_classifiers,
         }
         set_fitted(self, input_attributes(given) | fitted)
         return self
@@ -205,7 +210,7 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):
         Returns
         -------
         float
-            Below 1; higher is better.
+            From 0 to 1; higher is better.
         """
         samples = self._read(X).without_blanks()
         if not len(samples):
@@ -213,9 +218,11 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):
         samples = samples[sample_rows(samples.mask, SCORED_ROWS, np.random.default_rng(0))]
         components = self._components(samples)
         labels = self._classifier.predict(components)
-        if isinstance(self.view_weights, str):
-            components = [components[v] for v in np.flatnonzero(self.view_weights_)]
-        return modularity_score(components, labels, samples.batch)
+        pairs = zip(components, self._view_classifiers, strict=True)
+        scores = np.stack([with_intercept(view) @ linear for view, linear in pairs])
+        is_estimated = isinstance(self.view_weights, str)
+        weights = self.view_weights_ if is_estimated else np.ones(len(components))
+        return predictability(scores, samples.mask.T, weights, labels, samples.batch)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -305,11 +312,8 @@ def _as_prepared(
         projection, prepared = None, PreparedView.from_view(view)
         if prepared is None:
             projection, components = fit_preprocessor(view, None, Unscaled, N_COMPONENTS, rng)
-            prepared = replace(
-                PreparedView(view.name, components, components, view.width),
-                dithering=dithering_matrix(projection.projector, view),
-                is_coarse=is_coarse(projection.projector, view),
-            )
+            dithering = Dithering.fit(projection.projector, view)
+            prepared = PreparedView(view.name, components, components, view.width, dithering)
         projections.append(projection)
         views.append(prepared)
     return projections, views

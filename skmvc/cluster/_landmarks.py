@@ -28,11 +28,7 @@ def choose_landmarks(
     original. They stay where they are what shows that data is dense: if it has few distinct rows,
     or if it ``is_coarse``, like answers to a survey, and some rows are far commoner than others.
     """
-    signature = np.zeros(len(wanted))
-    for view in views:
-        # Components of equal rows differ in the last digits, by where they lay in a product.
-        values = np.round(view.standardized().x[:, :_SIGNED_COMPONENTS], _SIGNED_DECIMALS)
-        signature[view.present] += np.sum(values * rng.random(values.shape[1]), 1) + rng.random()
+    signature = row_signatures(views, rng)
     order = np.argsort(wanted < 0, kind="stable")
     _, firsts, copies = np.unique(signature[order], return_index=True, return_counts=True)
     unevenness = gmean(copies, weights=copies) / gmean(copies)
@@ -42,3 +38,13 @@ def choose_landmarks(
     present = np.column_stack([view.present[rows] for view in views])
     size = max(_LANDMARKS, _LANDMARKS_PER_CLUSTER * n_clusters)
     return rng.permutation(rows[sample_rows(present, size, rng, wanted[rows])])
+
+
+def row_signatures(views: list[Components], rng: np.random.Generator) -> np.ndarray:
+    """Give each sample a number that it shares only with its copies."""
+    signatures = np.zeros(len(views[0].present))
+    for view in views:
+        # Components of equal rows differ in the last digits, by where they lay in a product.
+        values = np.round(view.standardized().x[:, :_SIGNED_COMPONENTS], _SIGNED_DECIMALS)
+        signatures[view.present] += np.sum(values * rng.random(values.shape[1]), 1) + rng.random()
+    return signatures

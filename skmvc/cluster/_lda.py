@@ -105,3 +105,8 @@ class ShrinkageLDA:
         scale = np.outer(root, root)
         core = scale * np.linalg.inv(np.eye(n_clusters) - scale * (means / diagonal @ means.T))
         return sizes, means, diagonal, core
+
+
+def with_intercept(view: Components) -> np.ndarray:
+    """Give the input of a ``linear_map``: the components and a 1, or zeros for a missing view."""
+    return np.c_[view.padded(), view.present]

@@ -9,14 +9,16 @@ import numpy as np
 
 from .._data import NO_LABEL
 from .._numerics.matching import match_numbers
+from .._runtime import in_threads, independent
 from ..preprocessing._components import Components
 from ..preprocessing._prepared import PreparedView
 from ._consensus import best_clustering
-from ._hierarchy import Leaves, Tree, fine_groups
+from ._groups import intersect_groups, view_groups
+from ._hierarchy import Leaves, Tree, fine_communities
 from ._landmarks import choose_landmarks
 from ._n_clusters import choose_n_clusters
 from ._neighborhoods import Neighborhoods
-from ._view_weights import ViewSelection, select_views
+from ._view_selection import ViewSelection, select_views
 
 RESTARTS = 5  # of each k-means, by default
 
@@ -46,7 +48,7 @@ class ClusteringProblem:
     warnings: Sequence[str]
     restarts: int
     seed: int
-    n_clusters_scores: dict[int, float]  # of the best few numbers, if the number was chosen
+    n_clusters_scores: dict[int, float]  # of the numbers that were tried, if the number was chosen
 
     @classmethod
     def build(
@@ -65,12 +67,19 @@ class ClusteringProblem:
         If ``n_clusters`` is None, it is chosen first, and all else is as if it had been given. Each
         of the ``strata`` other than -1 gets its share of the landmarks.
         """
+        groups = _find_groups(views, weights, rng)
+        joint = intersect_groups(groups)
+        if joint.max() > 0:  # however small a group is, it must be among the landmarks
+            is_free = (strata == NO_LABEL) & (joint != NO_LABEL)
+            strata = np.where(is_free, strata.max() + 1 + joint, strata)
 
         def select(k: int | None, rng: np.random.Generator) -> tuple[np.ndarray, ViewSelection]:
             uncorrected = [view.uncorrected for view in views]
-            is_coarse = all(view.is_coarse for view in views)
+            is_coarse = all(view.dithering and view.dithering.is_coarse for view in views)
             landmarks = choose_landmarks(uncorrected, k or 1, strata, is_coarse, rng)
-            selection = select_views([view.take(landmarks) for view in views], k, weights, rng)
+            chosen = [view.take(landmarks) for view in views]
+            own_groups = [labels[landmarks] for labels in groups]
+            selection = select_views(chosen, own_groups, k, weights, rng)
             return landmarks[selection.rows], selection
 
         scores: dict[int, float] = {}
@@ -88,7 +97,7 @@ class ClusteringProblem:
             rows=rows,
             components=[view.take(rows) for view in used],
             landmarks=np.searchsorted(rows, landmarks),
-            graphs=selection.space,
+            graphs=selection.graphs,
             warnings=selection.warnings,
             restarts=restarts,
             seed=int(rng.integers(2**31)),
@@ -110,9 +119,9 @@ class ClusteringProblem:
     def landmark_components(self) -> list[Components]:
         return [view.take(self.landmarks) for view in self.components]
 
-    def fine_groups(self, rng: np.random.Generator) -> np.ndarray:
+    def fine_communities(self, rng: np.random.Generator) -> np.ndarray:
         """Divide the landmarks into small groups, from which the leaves of the tree are cut."""
-        return fine_groups(self.graphs, self.n_clusters, rng)
+        return fine_communities(self.graphs, self.n_clusters, rng)
 
     def with_equal_weights(self) -> Self:
         """Let all views in use count equally from here on."""
@@ -131,7 +140,9 @@ class ClusteringProblem:
             self.graphs, self.n_clusters, steering if has_known else None, self.restarts, rng
         )
         if has_known:
-            found = match_numbers(found, steering, self.n_clusters)
+            is_found = found != NO_LABEL
+            found = found.copy()
+            found[is_found] = match_numbers(found[is_found], steering[is_found], self.n_clusters)
         labels = np.full(len(known), NO_LABEL)
         labels[self.landmarks] = found
         is_known = known != NO_LABEL
@@ -143,7 +154,7 @@ class ClusteringProblem:
         return FirstLabels(self._fill_in(labels), is_known, np.ones(len(self.landmarks)))
 
     def grow_tree(self, labels: np.ndarray, groups: np.ndarray) -> Tree:
-        """Build the hierarchy around the rows' final ``labels``, from the ``fine_groups``."""
+        """Build the hierarchy around the rows' final ``labels``, from the ``fine_communities``."""
         components, own = self.landmark_components, labels[self.landmarks]
         leaves = Leaves.fit(components, self.weights, groups, own)
         return Tree.grow(self.graphs, leaves, components, own, self.n_clusters)
@@ -158,9 +169,23 @@ class ClusteringProblem:
         leaves = Leaves.fit(
             [view.take(examples) for view in self.components],
             self.weights,
-            self.graphs.fused_groups[is_labelled],
+            self.graphs.fused_communities[is_labelled],
             labels[examples],
         )
         filled = labels.copy()
         filled[unlabelled] = leaves.predict([view.take(unlabelled) for view in self.components])
         return filled
+
+
+def _find_groups(
+    views: list[PreparedView], weights: np.ndarray | None, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Find each view's separated groups. A view that was given the weight 0 has none."""
+    rngs = independent(rng, len(views))
+
+    def search(v: int) -> np.ndarray:
+        if weights is not None and weights[v] == 0:
+            return np.zeros(len(views[v].components.present), dtype=int)
+        return view_groups(views[v], rngs[v])
+
+    return list(in_threads(search, range(len(views))))

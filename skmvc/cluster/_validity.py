@@ -1,15 +1,14 @@
 """Validity indices: how good each candidate clustering is, judged without labels.
 
-Each index has a taste of its own. Modularity would halve a large class, assortativity would cut
-off a few tight scraps, and a mixture is sure of its own clusters. Their product has none of those.
+Each index has a bias. Modularity and information favour halving a large class, the cut favours
+splitting off a few tight rows, and a mixture is sure of its own clusters. A weighted sum of their
+logarithms has none of those biases.
 """
 
-from dataclasses import dataclass
 from itertools import combinations
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.special import xlogy
 
 from .._numerics.matching import contingency
@@ -20,108 +19,92 @@ from ._neighborhoods import Neighborhoods
 
 
 class Indices(NamedTuple):
-    """Logarithms, so that a weighted sum is a product of powers."""
+    """One number for each index. All but the last are logarithms, or are in nats."""
 
     agreement: float  # the mean adjusted Rand index with all candidates
     certainty: float  # the mean probability of a sample's cluster, under a tied Gaussian mixture
+    likelihood: float  # of samples and labels under a full mixture, for each dimension
+    information: float  # between each view's guess of the labels and the others'; 0 for one view
     modularity: float  # Newman's, in the fused graph
-    assortativity: float  # modularity over the most that clusters of these sizes could have
-    information: float  # in nats: what the views agree on, or how well the clusters model one view
+    cut: float  # the weight of that graph's edges between clusters, as a share of that by chance
+    lost_groups: float  # the separated groups that lie in another's cluster, for each cluster
 
 
-# Certainty lies close to 1 for any candidate, and agreement varies widely with who else stands.
-WEIGHTS = Indices(agreement=0.25, certainty=4, modularity=0.5, assortativity=1, information=2)
-_GAP = 20  # among overlapping classes, no cut severs this many times fewer edges than another
+# Certainty lies close to 1 for any candidate, and agreement depends on who the others are.
+_WEIGHTS = Indices(
+    agreement=0.15, certainty=4, likelihood=2, information=2, modularity=1, cut=-0.1, lost_groups=-1
+)
+_NEGLIGIBLE_CUT = 0.01
+_CLEAN_CUT_RATIO = 20  # among overlapping classes, no cut is this many times smaller than another
 
 
-@dataclass(frozen=True, eq=False)
-class Validity:
-    """The first three arrays have a row for each candidate."""
+def validity_scores(graphs: Neighborhoods, candidates: list[np.ndarray], k: int) -> np.ndarray:
+    """Score each candidate; higher is better.
 
-    indices: np.ndarray  # a column for each of ``Indices``
-    modularities: np.ndarray  # a column for the fused graph, and one for each view's
-    severed: np.ndarray  # the weight of the edges between clusters, over chance, in those graphs
-    view_weights: np.ndarray
-
-    @classmethod
-    def measure(cls, space: Neighborhoods, candidates: list[np.ndarray], k: int) -> Self:
-        found = shares(space, candidates, certainties(space, candidates, k), k)
-        full = Mixture(space.dithered, k, "full") if len(space.views) == 1 else None
-
-        def measured(labels: np.ndarray) -> tuple[float, list[tuple[float, float]]]:
-            if full is None:
-                each = [*map(_mutual_information, _view_confusions(space, labels, k))]
-                information = np.average(each, weights=space.weights)
-            else:  # the classification likelihood, for each dimension
-                own = np.take_along_axis(full.log_joint(labels), labels[:, None], axis=1)
-                information = own.mean() / full.n_dims
-            return information, [_graph_indices(graph, labels, k) for graph in space.graphs]
-
-        information, in_views = zip(*in_threads(measured, candidates), strict=True)
-        modularities, assortativities = np.hstack([found[:, None, 2:], in_views]).transpose(2, 0, 1)
-        logs = np.log(np.maximum(found, 1 / len(space)))
-        return cls(np.c_[logs, information], modularities, 1 - assortativities, space.weights)
-
-    def scores(self, weights: Indices = WEIGHTS) -> np.ndarray:
-        """The weighted indices, unless some candidates cut through gaps where the best does not.
-
-        The indices speak against rings and crescents, which are not Gaussian, and against clusters
-        that only one view shows, however plainly. So gaps in a graph overrule them, if they cost no
-        modularity there. One view's gaps must cost no certainty either, since a category has gaps,
-        and so has any cut through a single column. Where the best has gaps in other views, the
-        heavier views decide.
-        """
-        scores, (_, certainty, *_) = self.indices @ weights, self.indices.T
-        best = scores.argmax()
-        in_gaps = _GAP * np.maximum(self.severed, 0) < self.severed[best]
-        in_gaps &= self.modularities >= self.modularities[best]
-        is_certain = np.round(certainty - certainty[best], 2) >= 0
-        across_gaps = _GAP * np.maximum(self.severed[best], 0) < self.severed
-        balance = (1.0 * in_gaps - across_gaps)[:, 1:] @ self.view_weights
-        kept = in_gaps[:, 0] | ((balance > 0) & is_certain)
-        return np.where(kept, scores, -np.inf) if kept.any() else scores
-
-
-def certainties(space: Neighborhoods, candidates: list[np.ndarray], k: int) -> list[np.ndarray]:
-    """For each candidate, how sure a tied mixture is of each sample's cluster.
-
-    The mixture sees dithered rows, or a split by any one category would look certain.
+    The indices are against rings and crescents, which are not Gaussian. So if some candidates cut
+    almost no edges where the best one cuts many, and are no less modular, only those are kept.
     """
-    return [*in_threads(Mixture(space.dithered, k, "tied").certainty, candidates)]
+    # The mixtures see dithered rows, or a split by any one category would look certain.
+    tied, full = Mixture(graphs.dithered, k, "tied"), Mixture(graphs.dithered, k, "full")
+
+    def measure(labels: np.ndarray) -> tuple[float, float, float, float, float]:
+        own = np.take_along_axis(full.log_joint(labels), labels[:, None], axis=1)
+        found, most = modularity(edge_weights(graphs.fused, labels, k))
+        information = _information_between_views(graphs, labels, k)
+        cut = max(1 - found / (most or 1), 0)
+        return tied.certainty(labels).mean(), own.mean() / full.n_dims, information, found, cut
+
+    measured = np.transpose(list(in_threads(measure, candidates)))
+    certainties, likelihoods, informations, modularities, cuts = measured
+    least = 1 / len(graphs)  # keeps the logarithms finite
+    indices = [
+        np.log(np.maximum(_mean_agreements(candidates, k), least)),
+        np.log(np.maximum(certainties, least)),
+        likelihoods,
+        informations,
+        np.log(np.maximum(modularities, least)),
+        np.log(cuts + _NEGLIGIBLE_CUT),
+        np.array([_count_lost_groups(graphs, labels, k) for labels in candidates]) / k,
+    ]
+    scores = np.array(_WEIGHTS) @ indices
+    best = scores.argmax()
+    is_clean = (_CLEAN_CUT_RATIO * cuts < cuts[best]) & (modularities >= modularities[best])
+    return np.where(is_clean, scores, -np.inf) if is_clean.any() else scores
 
 
-def shares(
-    space: Neighborhoods, candidates: list[np.ndarray], sure: list[np.ndarray], k: int
-) -> np.ndarray:
-    """Each candidate's first four indices, given its ``certainties``, without their logarithms."""
+def _mean_agreements(candidates: list[np.ndarray], k: int) -> np.ndarray:
     agreements = np.eye(len(candidates))
     for i, j in combinations(range(len(candidates)), 2):
         table = contingency(candidates[i], candidates[j], k, k)
         agreements[i, j] = agreements[j, i] = adjusted_rand_index(table)
-    in_graph = [_graph_indices(space.fused, labels, k) for labels in candidates]
-    return np.c_[agreements.mean(axis=1), np.mean(sure, axis=1), in_graph]
+    return agreements.mean(axis=1)
 
 
-def _graph_indices(graph: sparse.csr_array, labels: np.ndarray, k: int) -> tuple[float, float]:
-    """Modularity and assortativity."""
-    found, most = modularity(edge_weights(graph, labels, k))
-    return found, found / (most or 1)
+def _count_lost_groups(graphs: Neighborhoods, labels: np.ndarray, k: int) -> float:
+    """Add up, over the groups, the share of rows whose cluster belongs mostly to another group."""
+    table = contingency(labels, graphs.groups, k, graphs.n_groups)
+    lost = np.where(table == table.max(axis=1, keepdims=True), 0, table)
+    return float(np.sum(lost.sum(axis=0) / np.maximum(table.sum(axis=0), 1)))
 
 
-def _view_confusions(space: Neighborhoods, labels: np.ndarray, k: int) -> np.ndarray:
-    """For each view, a table of its guesses of held-out samples' clusters against the others'.
+def _information_between_views(graphs: Neighborhoods, labels: np.ndarray, k: int) -> float:
+    """Average the mutual information between each view's held-out guesses and the others'.
 
     The others guess together, since some may be blind to a difference, as rotation-invariant
     features are to a 6 and a 9.
     """
-    scores, present = space.held_out_scores(labels, k), np.array([v.present for v in space.views])
+    if len(graphs.views) == 1:
+        return 0.0
+    scores = graphs.held_out_scores(labels, k)
+    present = np.array([view.present for view in graphs.views])
     own, others = scores.argmax(axis=2), (scores.sum(axis=0) - scores).argmax(axis=2)
     others[~present | (present.sum(axis=0) == 1)] = -1
-    return np.array([contingency(a, b, k, k) for a, b in zip(own, others, strict=True)])
+    tables = [contingency(a, b, k, k) for a, b in zip(own, others, strict=True)]
+    return float(np.average(list(map(_mutual_information, tables)), weights=graphs.weights))
 
 
 def adjusted_rand_index(table: np.ndarray) -> float:
-    """From a contingency table. scikit-learn's takes far longer to check labels than to count."""
+    """Compute it from a contingency table. scikit-learn's takes far longer to check its labels."""
     both, first, second, total = (
         np.sum(counts * (counts - 1.0))
         for counts in (table, table.sum(axis=0), table.sum(axis=1), table.sum())
@@ -131,7 +114,7 @@ def adjusted_rand_index(table: np.ndarray) -> float:
 
 
 def modularity(weights: np.ndarray) -> tuple[float, float]:
-    """From the edge weights between clusters; and what it would be if no edge left a cluster."""
+    """Give the modularity of edge weights between clusters, and its value if no edge left one."""
     joint = weights / (weights.sum() or 1)
     chance = np.sum(joint.sum(axis=1) ** 2)
     return np.trace(joint) - chance, 1 - chance

@@ -5,6 +5,7 @@ from ._report.page import report
 from ._representatives import representatives
 from ._significance import Significance, cluster_significance
 from ._stability import Stability, cluster_stability
+from ._view_importances import local_view_importances
 
 __all__ = [
     "Significance",
@@ -12,6 +13,7 @@ __all__ = [
     "cluster_significance",
     "cluster_stability",
     "describe_clusters",
+    "local_view_importances",
     "report",
     "representatives",
 ]

@@ -8,23 +8,24 @@ import pandas as pd
 import torch
 from scipy import sparse
 from sklearn.metrics import euclidean_distances
+from sklearn.utils import gen_batches
 
 from .._data import Samples, View, sample_rows
 from .._numerics.kmeans import group_means
 from .._sdmvc.model.model import Model
-from ._fitted import read_samples, ready_for
+from ._fitted import model_for, read_samples
 
 _ROWS_FOR_MEANS = 20_000
 _ROWS_AT_ONCE = 50_000
-_DECIMALS = 9  # identical rows have scores that agree to this many
+_DECIMALS = 9  # identical rows have scores that agree to this many decimals
 
 
-def representatives(model: Any, X: Any, n: int = 5) -> Any:
+def representatives(model: Any, X: Any, n: int = 5) -> pd.DataFrame:
     """List the most typical samples of each cluster.
 
     A typical sample is much nearer to its own cluster's mean than to any other, in the space of
-    :meth:`~skmvc.SDMVCClustering.embed`. Gaps and missing views count against it, and copies of a
-    sample come after all distinct ones.
+    :meth:`~skmvc.SDMVCClustering.embed`. Missing values and missing views count against it, and
+    copies of a sample come after all distinct ones.
 
     Parameters
     ----------
@@ -44,21 +45,25 @@ def representatives(model: Any, X: Any, n: int = 5) -> Any:
     if isinstance(n, bool) or not isinstance(n, Integral) or n < 1:
         raise ValueError(f"n must be a positive integer; got {n!r}.")
     samples = read_samples(model, X)
-    fitted, device = ready_for(model, samples)
+    fitted, device = model_for(model, samples)
     labels = fitted.predict(samples, device)
-    rows = np.concatenate(typical_rows(fitted, samples, labels, device, int(n)))
+    rows = np.concatenate(representative_rows(fitted, samples, labels, device, int(n)))
     ids = {} if samples.ids is None else {"id": samples.ids[rows]}
     return pd.DataFrame({"cluster": labels[rows], "row": rows, **ids})
 
 
-def typical_rows(
+def representative_rows(
     model: Model, samples: Samples, labels: np.ndarray, device: torch.device, n: int
 ) -> list[np.ndarray]:
-    """For each cluster, the positions of at most ``n`` samples."""
+    """Return, for each cluster, the rows of its ``n`` most typical samples, copies last."""
     rows = np.flatnonzero(labels >= 0)
     scores = np.zeros(len(labels))
     if len(rows):
-        scores[rows] = _typicality(model, samples[rows], labels[rows], device).round(_DECIMALS)
+        labelled = samples[rows]
+        # An imputed value has no noise, so its sample would look more typical than it is.
+        scores[rows] = _silhouettes(model, labelled, labels[rows], device)
+        scores[rows] -= _missing_shares(model, labelled)
+    scores = scores.round(_DECIMALS)
     chosen = []
     for cluster in range(model.n_clusters):
         own = np.flatnonzero(labels == cluster)
@@ -68,34 +73,42 @@ def typical_rows(
     return chosen
 
 
-def _typicality(
+def _silhouettes(
     model: Model, samples: Samples, labels: np.ndarray, device: torch.device
 ) -> np.ndarray:
-    """The simplified silhouette (Hruschka et al. 2004), less the share of absent values.
+    """Compute the simplified silhouette (Hruschka et al. 2004), ``(b - a) / max(a, b)``.
 
-    Nearness alone would favour faint samples, such as short texts, which are near every mean. And
-    filled-in values have no noise, so their samples look more typical than they are.
+    ``a`` is the distance to the mean of the sample's cluster, and ``b`` to the nearest other mean.
+    A small ``a`` alone would favour faint samples, such as short texts, which are near every mean.
     """
     clusters, labels = np.unique(labels, return_inverse=True)
-    few = sample_rows(samples.mask, _ROWS_FOR_MEANS, np.random.default_rng(0), labels)
-    means = group_means(model.embed(samples[few], device), labels[few], len(clusters))
-    scores = []
-    for start in range(0, len(labels), _ROWS_AT_ONCE):
-        part = slice(start, start + _ROWS_AT_ONCE)
-        distances = euclidean_distances(model.embed(samples[part], device), means)
-        own = np.arange(len(distances)), labels[part]
-        near = distances[own]
-        distances[own] = np.inf if len(means) > 1 else 1  # the length of a usual sample
-        far = distances.min(axis=1)
-        scores.append((far - near) / np.maximum(np.maximum(near, far), np.finfo(float).tiny))
-    used = [view for view, own in zip(samples.views, model.views, strict=True) if own.is_trained]
-    absent = np.average([_gap_shares(view) for view in used], axis=0, weights=model.weights)
-    return np.concatenate(scores) - absent
+    subset = sample_rows(samples.mask, _ROWS_FOR_MEANS, np.random.default_rng(0), labels)
+    means = group_means(model.embed(samples[subset], device), labels[subset], len(clusters))
+    silhouettes = np.empty(len(labels))
+    for rows in gen_batches(len(labels), _ROWS_AT_ONCE):
+        distances = euclidean_distances(model.embed(samples[rows], device), means)
+        own_cluster = np.arange(len(distances)), labels[rows]
+        a = distances[own_cluster]
+        # With one cluster, b is 1: the usual length of an embedded sample.
+        distances[own_cluster] = np.inf if len(means) > 1 else 1
+        b = distances.min(axis=1)
+        silhouettes[rows] = (b - a) / np.maximum(np.maximum(a, b), np.finfo(float).tiny)
+    return silhouettes
 
 
-def _gap_shares(view: View) -> np.ndarray:
+def _missing_shares(model: Model, samples: Samples) -> np.ndarray:
+    """Compute the share of each sample's values that is missing, weighting views as the model."""
+    pairs = zip(samples.views, model.views, strict=True)
+    shares = [_missing_shares_in_view(view) for view, fitted in pairs if fitted.is_trained]
+    return np.average(shares, axis=0, weights=model.weights)
+
+
+def _missing_shares_in_view(view: View) -> np.ndarray:
     shares = np.ones(len(view))
     for rows, block in view.blocks():
-        gaps = block != block if sparse.issparse(block) else pd.isna(block).reshape(len(rows), -1)
-        shares[rows] = np.ravel(gaps.sum(axis=1)) / view.width
+        if sparse.issparse(block):
+            is_missing = block != block  # true only of NaN
+        else:
+            is_missing = pd.isna(block).reshape(len(rows), -1)
+        shares[rows] = np.ravel(is_missing.sum(axis=1)) / view.width
     return shares

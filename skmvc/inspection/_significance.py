@@ -1,22 +1,16 @@
 """Whether the samples, and each branch of the tree, hold more than one cluster."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .._data import Samples
-from .._runtime import inference_device, seeded
-from .._sdmvc.estimator import read_input
-from .._sdmvc.model.model import Model
-from ..cluster._landmarks import choose_landmarks
-from ..cluster._valleys import find_valleys
-from ..preprocessing._dithering import blur, is_coarse
-from ..preprocessing._spatial.neighbor_means import independent_rows
-from ._fitted import fitted_step, last_input
+from .._runtime import seeded
+from .._sdmvc.evidence import IndependentRows
+from ..cluster._valleys import one_cluster_test
+from ._fitted import model_for, read_samples
 
-_ROWS = 5000  # enough that a cluster of 1% can be tested by itself
-_LEVELS_BELOW = 3  # the fitted one, to show whether n_clusters was too small
+_FINER_LEVELS = 3  # beyond the fitted one, to show whether n_clusters was too small
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +40,9 @@ def cluster_significance(
 
     The evidence is valleys in the density of the views' principal components. Half of the samples
     suggest where to look, and the other half are counted there, so ``X`` may be the data of the
-    fit. The null is any one cloud, however skewed or heavy its tails. If the model uses ``coords``
-    or a ``graph``, the test takes the means of small bins, which share no samples.
+    fit. The p-value combines many such random splits, and so depends little on the seed. The null
+    is any one cloud, however skewed or heavy its tails, which each batch may shift. If the model
+    uses ``coords`` or a ``graph``, the test takes the means of small bins, which share no samples.
 
     A small p-value says that a branch holds more than one cluster, not that the tree divides it in
     the best place. A large one may only mean that classes overlap, or that there are few samples.
@@ -57,61 +52,47 @@ def cluster_significance(
     model : SDMVCClustering, or a Pipeline that ends in one
         Fitted.
     X : views
-        The samples. The test of each branch uses at most 2,000 of them.
+        The samples. At most 5,000 of them are used.
     random_state : int, RandomState or None, default=None
-        The seed of the halves.
+        The seed of the splits.
 
     Returns
     -------
     Significance
         With ``pvalue``, and ``splits`` down to three levels below ``n_clusters_``.
     """
-    model, X = fitted_step(model), last_input(model, X)
-    rng, (fitted, samples) = seeded(random_state), read_input(model, X)
-    samples = samples.without_blanks()
-    tree, device = fitted.hierarchy, inference_device(model.device)
-    leaves = fitted.locate(samples, device)[1]
-    chosen, rows = independent_rows(samples, [v.preprocessor for v in fitted.views], _ROWS, rng)
-    x, distinct = _side_by_side(fitted, chosen, rng)
-    x, rows = x[distinct], rows[distinct]
+    samples = read_samples(model, X).without_blanks()
+    fitted, device = model_for(model, samples)
+    tree, rng = fitted.hierarchy, seeded(random_state)
+    _, leaves = fitted.locate(samples, device)
+    sample = IndependentRows.draw(fitted, samples, rng)
+    overall = _pvalue(sample, rng)
 
-    pvalue = find_valleys(x, rng).pvalue
-    levels = np.arange(2, min(fitted.n_clusters + _LEVELS_BELOW, len(tree.leaves.clusters)) + 1)
-    sides, pvalues = np.zeros((len(levels), 2), dtype=int), np.ones(len(levels))
-    inherited = np.full(len(tree.leaves.clusters), pvalue)
+    n_leaves = len(tree.leaves.clusters)
+    levels = np.arange(2, min(fitted.n_clusters + _FINER_LEVELS, n_leaves) + 1)
+    sizes, pvalues = np.zeros((len(levels), 2), dtype=int), np.ones(len(levels))
+    # For each leaf, the highest p-value of the branches that hold it. A split counts only if all
+    # those above it do, which keeps the error rate for the whole tree.
+    highest_above = np.full(n_leaves, overall)
     for i, k in enumerate(levels.tolist()):
         parts = tree.merges.cut(k)
-        halves = [parts == parts[leaf] for leaf in tree.merges.pairs[1 - k]]
-        branch = halves[0] | halves[1]
+        left, right = (parts == parts[leaf] for leaf in tree.merges.pairs[1 - k])
+        branch = left | right
         if k > 2:
-            inside = branch[leaves[rows]]
-            own = find_valleys(x[inside], rng).pvalue
-            # Testing a branch only if the one above it stands keeps the level for the whole tree.
-            inherited[branch] = np.maximum(inherited[branch], own)
-        sides[i], pvalues[i] = [half[leaves].sum() for half in halves], inherited[branch].max()
-    pvalues[sides.min(axis=1) == 0] = 1  # it divides nothing, as where a cluster is empty
-    sizes = {"size": sides.sum(axis=1), "smaller": sides.min(axis=1)}
-    return Significance(pvalue, {"n_clusters": levels, **sizes, "pvalue": pvalues})
+            own = _pvalue(sample.take(np.flatnonzero(branch[leaves[sample.rows]])), rng)
+            highest_above[branch] = np.maximum(highest_above[branch], own)
+        sizes[i] = left[leaves].sum(), right[leaves].sum()
+        pvalues[i] = highest_above[branch].max()
+    pvalues[sizes.min(axis=1) == 0] = 1  # it divides nothing, as where a cluster is empty
+    splits = {
+        "n_clusters": levels,
+        "size": sizes.sum(axis=1),
+        "smaller": sizes.min(axis=1),
+        "pvalue": pvalues,
+    }
+    return Significance(overall, splits)
 
 
-def _side_by_side(
-    model: Model, samples: Samples, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """The trained views' dithered components, and the rows that are not repeats of others.
-
-    A missing view is filled with Gaussian noise of its covariance, since equal values would pass
-    for a cluster. It counts less the more of it is noise.
-    """
-    pairs = zip(model.views, samples.views, strict=True)
-    trained = [(fitted.preprocessor.projector, view) for fitted, view in pairs if fitted.is_trained]
-    components, parts = model.components(samples), []
-    for (projector, view), scores, weight in zip(trained, components, model.weights, strict=True):
-        scores = replace(scores, x=scores.x + blur(projector, view, rng)).standardized()
-        root = np.linalg.qr(scores.x, mode="r") / np.sqrt(max(len(scores.x), 1))
-        x = rng.standard_normal((len(samples), len(root))) @ root
-        x[scores.present] = scores.x
-        parts.append(x * np.sqrt(weight * scores.present.mean()))
-    coarse, wanted = all(is_coarse(*pair) for pair in trained), np.full(len(samples), -1)
-    if model.corrects_batches:  # a copy is still a copy, whatever its batch
-        components = model.components(replace(samples, batch=None))
-    return np.hstack(parts), choose_landmarks(components, model.n_clusters, wanted, coarse, rng)
+def _pvalue(sample: IndependentRows, rng: np.random.Generator) -> float:
+    """Test these rows against the null of one cluster."""
+    return one_cluster_test(sample.centered().concatenated(rng), rng).pvalue

@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import dataclass
-from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -15,16 +14,26 @@ from sklearn.neighbors import kneighbors_graph
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import as_samples, sample_rows, take_samples
-from .._numerics.matching import contingency
 from .._runtime import counted, in_jobs, one_thread, seeded
 from .._sdmvc.estimator import get_model
 from ..cluster._consensus import adjusted_jaccard
 from ..cluster._lda import ShrinkageLDA
+from ..cluster._reproducibility import jaccard_matrix
 from ..preprocessing._components import Components
-from ._fitted import last_step, read_samples, ready_for
+from ._fitted import last_step, model_for, read_samples, starts_from_labels
 
-_MOST_KEPT = 0.9  # of a small cluster: a few rows must still be left out, to be predicted
+_MAX_SHARE_KEPT = 0.9  # of a small cluster: a few rows must still be left out, to be predicted
 _BOUNDARY_ROWS = 3000  # the search for neighbours is quadratic in them
+_NEIGHBORS = 10
+# The weight of the heavier cluster. It moves a cut through the middle of a Gaussian past a third
+# of the rows on one side, but hardly moves one between classes four standard deviations apart.
+_ODDS = 6
+# A boundary lies in a valley, however curved, if moving it cuts this many times as many edges.
+_VALLEY_RATIO = 3
+
+
+class TooFewSamples(ValueError):
+    """Half of the samples could not fill the clusters."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,138 +104,158 @@ def cluster_stability(
     if isinstance(n_resamples, bool) or not isinstance(n_resamples, Integral) or n_resamples < 1:
         raise ValueError(f"n_resamples must be an integer from 1; got {n_resamples!r}.")
     rng = seeded(random_state)
-    reference = _fitted(estimator, X, int(rng.integers(2**31)))
+    reference = _ensure_fitted(estimator, X, int(rng.integers(2**31)))
     predicted = reference.predict(X)
     rows = np.flatnonzero(predicted >= 0)
-    labels = predicted[rows]
-    n_clusters = last_step(reference).n_clusters_
+    labels, n_clusters = predicted[rows], last_step(reference).n_clusters_
     if len(labels) < 2 * n_clusters:
-        raise ValueError(
+        raise TooFewSamples(
             f"Half of {len(labels)} samples cannot fill {n_clusters} clusters. Pass at least "
             f"{2 * n_clusters} samples, or ask for fewer clusters."
         )
 
     given = as_samples(X)
     present = np.ones((len(labels), 1)) if given is None else given.mask[rows]
-    template = clone(estimator)
-    last_step(template).pretrained = get_model(last_step(reference)).lent_encoders()
-    clusters, samples = np.zeros(n_clusters), np.where(predicted < 0, np.nan, 0)
-    # Here too, or the first of joblib's threads to end would undo both for the others.
+    refit = _Refit(
+        template=clone(estimator),
+        encoders=get_model(last_step(reference)).lent_encoders(),
+        is_smoothed=any(last_step(reference).smoothing_),
+        n_samples=len(predicted),
+    )
+    jobs = (
+        delayed(refit)(X, rows[_choose_half(labels, present, child)], int(child.integers(2**31)))
+        for child in rng.spawn(n_resamples)
+    )
+    of_clusters, of_samples = np.zeros(n_clusters), np.where(predicted < 0, np.nan, 0)
+    # Each job sets these too, but the first of joblib's threads to end would undo them for all.
     with one_thread(), warnings.catch_warnings(action="ignore"):
-        halves = ((rows[_half(labels, present, child)], child) for child in rng.spawn(n_resamples))
-        refit = partial(
-            _refit, n_samples=len(predicted), is_smoothed=any(last_step(reference).smoothing_)
-        )
-        refits = (delayed(refit)(template, X, half, int(r.integers(2**31))) for half, r in halves)
-        for found in counted(in_jobs(refits, n_jobs), "resampling", n_resamples, "fit", verbose):
-            jaccard = _jaccard(labels, found[rows], n_clusters)
-            clusters += jaccard.max(axis=1)
-            samples[rows] += jaccard[labels, found[rows]]
-        clusters = np.minimum(clusters / n_resamples, _boundaries(reference, X, predicted, rng))
-    clusters[np.bincount(labels, minlength=n_clusters) == 0] = np.nan
-    samples[rows] = np.minimum(samples[rows] / n_resamples, clusters[labels])
-    return Stability(clusters, samples, predicted)
+        for found in counted(in_jobs(jobs, n_jobs), "resampling", n_resamples, "fit", verbose):
+            jaccard = jaccard_matrix(labels, found[rows], n_clusters)
+            of_clusters += jaccard.max(axis=1)
+            of_samples[rows] += jaccard[labels, found[rows]]
+        of_boundaries = _sampled_boundary_stability(reference, X, predicted, rng)
+    of_clusters = np.minimum(of_clusters / n_resamples, of_boundaries)
+    of_clusters[np.bincount(labels, minlength=n_clusters) == 0] = np.nan
+    of_samples[rows] = np.minimum(of_samples[rows] / n_resamples, of_clusters[labels])
+    return Stability(of_clusters, of_samples, predicted)
 
 
-def _fitted(estimator: Any, X: Any, seed: int) -> Any:
+def _ensure_fitted(estimator: Any, X: Any, seed: int) -> Any:
+    """Return the estimator if it is fitted, and otherwise a clone that is fitted to ``X``."""
     try:
         check_is_fitted(last_step(estimator))
     except NotFittedError:
         estimator = clone(estimator)
-        unseeded = [key for key, value in _seeds(estimator).items() if value is None]
-        return estimator.set_params(**dict.fromkeys(unseeded, seed)).fit(X)
+        unseeded = [name for name, value in _seed_parameters(estimator).items() if value is None]
+        estimator.set_params(**dict.fromkeys(unseeded, seed))
+        if last_step(estimator).random_state is None:  # a subclass may have no such parameter
+            last_step(estimator).random_state = seed
+        estimator.fit(X)
     return estimator
 
 
-def _seeds(estimator: Any) -> dict[str, Any]:
+def _seed_parameters(estimator: Any) -> dict[str, Any]:
+    """Return every ``random_state`` parameter of the estimator and of its parts."""
     params = estimator.get_params()
-    return {key: value for key, value in params.items() if key.split("__")[-1] == "random_state"}
+    return {name: value for name, value in params.items() if name.split("__")[-1] == "random_state"}
 
 
-def _half(labels: np.ndarray, present: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Half of each cluster's rows with each set of views, so that no rare one is lost.
+def _choose_half(labels: np.ndarray, present: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draw half of the rows, stratified by cluster and by the views that are present.
 
     Halved, a small cluster would be too small to find, however distinct. So it keeps as many rows
     as an average cluster does, if it has them to spare.
     """
     sizes = np.bincount(labels)[labels]
-    shares = np.clip(len(labels) / len(np.unique(labels)) / 2 / sizes, 0.5, _MOST_KEPT)
+    mean_size = len(labels) / len(np.unique(labels))
+    chances = np.clip(mean_size / 2 / sizes, 0.5, _MAX_SHARE_KEPT)
     order = np.lexsort([rng.random(len(labels)), labels, *present.T])
-    taken = np.floor(rng.random() + np.cumsum(shares[order]))  # systematic sampling
-    return np.sort(order[np.diff(taken, prepend=0) > 0])
+    n_taken = np.floor(rng.random() + np.cumsum(chances[order]))  # systematic sampling
+    return np.sort(order[np.diff(n_taken, prepend=0) > 0])
 
 
-def _refit(
-    template: Any, X: Any, rows: np.ndarray, seed: int, n_samples: int, is_smoothed: bool
+@dataclass(frozen=True, eq=False)
+class _Refit:
+    """A job that fits a clone to some rows, and labels all the samples."""
+
+    template: Any
+    encoders: dict[str, Any]  # the first fit's, so that no text or photo is encoded again
+    is_smoothed: bool
+    n_samples: int
+
+    def __call__(self, X: Any, rows: np.ndarray, seed: int) -> np.ndarray:
+        estimator = clone(self.template)
+        estimator.set_params(**dict.fromkeys(_seed_parameters(estimator), seed))
+        # These are set as attributes, since a subclass need not have them as parameters.
+        step = last_step(estimator)
+        step.random_state, step.verbose = seed, 0
+        step.pretrained = clone(self.encoders, safe=False)
+        if starts_from_labels(step):
+            step.init = take_samples(step.init, rows)
+
+        # Any warnings would repeat those of the first fit.
+        with one_thread(), warnings.catch_warnings(action="ignore"):
+            estimator.fit(take_samples(X, rows))
+            if not self.is_smoothed:
+                return estimator.predict(X)
+            # Smoothed together, the halves would show the chance patches that the first fit saw.
+            labels = np.empty(self.n_samples, dtype=int)
+            for half in rows, np.setdiff1d(np.arange(self.n_samples), rows):
+                labels[half] = estimator.predict(take_samples(X, half))
+            return labels
+
+
+def _sampled_boundary_stability(
+    estimator: Any, X: Any, labels: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """The labels of all samples, from a fit to some. Its warnings would repeat the first fit's."""
-    estimator = clone(template).set_params(**dict.fromkeys(_seeds(template), seed))
-    last = last_step(estimator).set_params(verbose=0)
-    if not isinstance(last.init, str):
-        last.set_params(init=take_samples(last.init, rows))
-    with one_thread(), warnings.catch_warnings(action="ignore"):
-        estimator.fit(take_samples(X, rows))
-        if not is_smoothed:
-            return estimator.predict(X)
-        # Smoothed together, the halves would show the same chance patches as the reference saw.
-        found = np.empty(n_samples, dtype=int)
-        for half in rows, np.setdiff1d(np.arange(n_samples), rows):
-            found[half] = estimator.predict(take_samples(X, half))
-        return found
-
-
-def _jaccard(labels: np.ndarray, found: np.ndarray, n_clusters: int) -> np.ndarray:
-    """Of shape (n_clusters, n_found)."""
-    shared = contingency(labels, found, n_clusters, found.max() + 1)
-    sizes = shared.sum(axis=1, keepdims=True), shared.sum(axis=0)
-    return adjusted_jaccard(shared, *sizes, len(labels))
-
-
-def _boundaries(reference: Any, X: Any, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """How well each cluster's boundaries stay, among a sample of the rows that have ``labels``."""
-    samples, rows = read_samples(reference, X), np.flatnonzero(labels >= 0)
+    """Call ``boundary_stability`` on the embedding of a sample of the rows that have a label."""
+    samples, rows = read_samples(estimator, X), np.flatnonzero(labels >= 0)
     rows = rows[sample_rows(samples.mask[rows], _BOUNDARY_ROWS, rng, labels[rows])]
-    model, device = ready_for(reference, samples)
+    model, device = model_for(estimator, samples)
     return boundary_stability(model.embed(samples[rows], device), labels[rows], model.n_clusters)
 
 
-_ODDS = 6  # moves over a third of a Gaussian's half, and few of a class four deviations away
-_NEIGHBORS = 10
-_GAP = 3  # a cut in a gap, however curved, severs this many times fewer edges than a moved one
-
-
 def boundary_stability(x: np.ndarray, labels: np.ndarray, n_clusters: int) -> np.ndarray:
-    """Each cluster's adjusted Jaccard index with itself, after its weakest boundary has moved.
+    """Compute each cluster's adjusted Jaccard index with itself, after its weakest boundary moves.
 
-    Each pair that touches is cut anew along its discriminant, with one of them made the heavier.
-    The index is that of two clusters of equal size, so that a small one is judged like any other.
+    Resampling cannot expose a long cloud, which is cut in the middle every time. But that cut
+    follows the weights of its two sides, and a cut in a valley does not. So each pair of clusters
+    that touch is cut anew along its linear discriminant, with one of the two made heavier. The
+    index is computed as for clusters of equal size, so that a small one is judged like any other.
     """
-    found = np.ones(n_clusters)
+    stability = np.ones(n_clusters)
     scores = ShrinkageLDA(Components.of(x)).held_out_scores(labels, n_clusters)
     graph = sparse.csr_array(kneighbors_graph(x, min(_NEIGHBORS, len(x) - 1)))
     graph = graph + graph.T
     members = [np.flatnonzero(labels == cluster) for cluster in range(n_clusters)]
-    starts, ends = labels[np.array(graph.nonzero())]
-    for a, b in np.unique([starts, ends], axis=1).T:
-        if a == b:
+    touching = np.unique(labels[np.array(graph.nonzero())], axis=1).T
+    for heavy, light in touching:
+        if heavy == light:
             continue
-        rows = np.r_[members[a], members[b]]
-        is_own = labels[rows] == a
-        heights = scores[rows, a] - scores[rows, b]
-        before, after = (_weighted_cut(heights, is_own, odds) for odds in (1, _ODDS))
-        stays = is_own & (after | ~before)
+        rows = np.concatenate([members[heavy], members[light]])
+        is_heavy = labels[rows] == heavy
+        discriminant = scores[rows, heavy] - scores[rows, light]
+        before = _weighted_two_means(discriminant, is_heavy, 1)
+        after = _weighted_two_means(discriminant, is_heavy, _ODDS)
+        stays = is_heavy & (after | ~before)
+
         edges = graph[rows][:, rows]
-        if stays @ edges @ ~stays <= _GAP * (is_own @ edges @ ~is_own):
-            kept = stays.sum(keepdims=True) / is_own.sum()
-            found[[a, b]] = np.minimum(found[[a, b]], adjusted_jaccard(kept, np.ones(1), kept, 2))
-    return found
+        cut_before, cut_after = is_heavy @ edges @ ~is_heavy, stays @ edges @ ~stays
+        if cut_after <= _VALLEY_RATIO * cut_before:
+            share_kept = stays.sum(keepdims=True) / is_heavy.sum()
+            jaccard = adjusted_jaccard(share_kept, np.ones(1), share_kept, 2)
+            stability[[heavy, light]] = np.minimum(stability[[heavy, light]], jaccard)
+    return stability
 
 
-def _weighted_cut(heights: np.ndarray, is_heavy: np.ndarray, odds: float) -> np.ndarray:
-    """The upper side of the best two-means on a line. The heavy rows have these ``odds``."""
-    order = np.argsort(heights)
+def _weighted_two_means(values: np.ndarray, is_heavy: np.ndarray, odds: float) -> np.ndarray:
+    """Cut values in two by weighted k-means, and return which of them lie above the cut.
+
+    The rows that are heavy together weigh ``odds`` times as much as the others together.
+    """
+    order = np.argsort(values)
     weights = np.where(is_heavy, odds / is_heavy.sum(), 1 / np.sum(~is_heavy))[order]
-    centered = heights[order] - np.average(heights[order], weights=weights)
-    below, moments = np.cumsum(weights)[:-1], np.cumsum(weights * centered)[:-1]
-    between = moments**2 / (below * (weights.sum() - below))
-    return heights > heights[order[between.argmax()]]
+    centered = values[order] - np.average(values[order], weights=weights)
+    weight_below, sum_below = np.cumsum(weights)[:-1], np.cumsum(weights * centered)[:-1]
+    variance_between = sum_below**2 / (weight_below * (weights.sum() - weight_below))
+    return values > values[order[variance_between.argmax()]]

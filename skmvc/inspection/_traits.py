@@ -1,164 +1,213 @@
-"""The few markers of a cluster that a reader is told of, and a name made from them."""
+"""Traits: the few markers of a cluster that are worth telling a reader, and a name made of them."""
 
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import f, hypergeom, norm
+from scipy import stats
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from ._drawing import clipped
-from ._features import Features, Source
-from ._markers import Markers
+from ._drawing import shorten
+from ._features import DescribedView, FeatureGroup
+from ._markers import ViewMarkers
 
-_MIN_EFFECT = 0.2  # Cohen's bound for a small effect
-_LEVEL = 0.01  # the chance that any feature unrelated to the clusters is listed for any of them
-_MAX_MIDDLE_EFFECT = 0.8  # his bound for a large one
-_MIDDLE_GAP = 2  # standard deviations of a cluster, between it and those on either side
-_MAX_RATIO = 1e4  # of two variances, since one may be 0
-_CANDIDATES = 40  # in each direction, of each group of features
+_SMALL_EFFECT, _LARGE_EFFECT = 0.2, 0.8  # Cohen's conventional bounds for d
+_LEVEL = 0.01  # the chance that any feature unrelated to the clusters is listed for any cluster
+_CANDIDATES = 40  # the features that are tested in each group, in each direction
+_MIDDLE_DISTANCE = 2  # from a middle cluster to those on either side, in its standard deviations
+_MAX_VARIANCE_RATIO = 1e4  # since a variance may be 0
+
+_MAX_TRAITS, _MAX_ABSENCES = 6, 2  # for each cluster
+_MAX_PHRASES = 3  # in a name, unless more are needed to tell it from another
+_NAME_LENGTH, _TERM_LENGTH = 44, 28  # characters
+_ADJECTIVES = {
+    "date": ("late", "early"),
+    "time of day": ("late", "early"),
+    "duration": ("long", "short"),
+}
 
 
 class Trait(NamedTuple):
-    source: Source
+    """One way in which a cluster differs from the rest."""
+
+    described: DescribedView
     column: int  # its position in the view
     term: str | None  # the level or word
-    type: str  # as in ``Contrast``, or "clock", or "flag" for a number that is always 0 or 1
+    type: str  # as in ``FeatureGroup``, or "flag" for a number that is always 0 or 1
     effect: float
     means: list[float]  # inside the cluster and outside it
-    nonzero: list[float]
-    is_middle: bool = False  # then ``means`` has the lowest and highest clusters' after its own
+    nonzero: list[float]  # likewise, the shares of counts that are not zero
+    # If so, ``means`` holds the cluster's mean, and then the lowest and highest of any cluster.
+    is_middle: bool = False
 
     @property
     def heading(self) -> str:
-        return self.source.heading(self.column)
+        return self.described.heading(self.column)
 
 
-def clear_traits(views: list[Markers], cluster: int, n_clusters: int) -> list[Trait]:
-    """Strongest first, in either direction. Pixels say nothing to a reader, and are left out.
+def cluster_traits(views: list[ViewMarkers], n_clusters: int) -> list[list[Trait]]:
+    """List the main traits of each cluster. Single pixels describe nothing, and are left out.
 
     Among thousands of words or genes, some differ between any two groups. Bonferroni's correction
     removes those. It cannot show that a cluster is real, since the same data chose the clusters.
     """
-    views = [view for view in views if len(view.source.view.sample_shape) <= 1]
-    n_tests = n_clusters * sum(len(group.names) for view in views for group in view.groups)
-    traits = {
-        (view.source, trait.column, trait.term): trait
-        for view in views
-        for group in view.groups
-        for find in (_passing, _middling)  # the later one wins
-        for trait in find(view.source, group, cluster, _LEVEL / n_tests)
-    }
-    return sorted(traits.values(), key=lambda trait: -abs(trait.effect))
+    groups = [(v.described, group) for v in views if v.described.is_flat for group in v.groups]
+    n_tests = n_clusters * sum(len(group.names) for _, group in groups)
+    level = _LEVEL / max(n_tests, 1)
+    found = []
+    for cluster in range(n_clusters):
+        traits = {}
+        for described, group in groups:
+            # A feature that is a trait in both ways is listed once, as a middle value.
+            for find in _high_or_low_traits, _middle_traits:
+                for trait in find(described, group, cluster, level):
+                    traits[described, trait.column, trait.term] = trait
+        found.append(_main_traits(sorted(traits.values(), key=lambda trait: -abs(trait.effect))))
+    return found
 
 
-def _passing(source: Source, group: Features, cluster: int, level: float) -> Iterator[Trait]:
-    effects = np.nan_to_num(group.values.effects(cluster))
+def _high_or_low_traits(
+    described: DescribedView, group: FeatureGroup, cluster: int, level: float
+) -> Iterator[Trait]:
+    """Yield the features whose mean in the cluster differs from that of the rest."""
+    comparison = group.sums.compare(cluster)
+    effects = np.nan_to_num(comparison.effects)
     order = np.argsort(effects, kind="stable")
-    chosen = np.unique(np.r_[order[:_CANDIDATES], order[-_CANDIDATES:]])
-    chosen = chosen[np.abs(effects[chosen]) >= _MIN_EFFECT]
-    means, are_flags = group.means(cluster), group.values.are_flags() & (group.nonzero is None)
-    pvalues = 2 * norm.sf(np.abs(group.values.z_scores(cluster)[chosen]))
-    flags = chosen[are_flags[chosen]]
-    pvalues[are_flags[chosen]] = _fisher(means[:2, flags], group.values.counts(cluster)[:, flags])
-    for j in chosen[pvalues < level].tolist():
-        term, kind = group.terms and group.terms[j], group.types[j]
-        if not (kind == "word" and term in ENGLISH_STOP_WORDS):
-            kind = "flag" if kind == "number" and are_flags[j] else kind
-            kind = source.form(group.columns[j]) if kind == "duration" else kind
-            sides = means[:2, j].tolist(), means[2:, j].tolist()
-            yield Trait(source, group.columns[j], term or None, kind, float(effects[j]), *sides)
+    candidates = np.union1d(order[:_CANDIDATES], order[-_CANDIDATES:])
+    candidates = candidates[np.abs(effects[candidates]) >= _SMALL_EFFECT]
+
+    mean, variance = group.sums.overall()
+    # Values between 0 and 1 have this variance only if all of them are 0 or 1.
+    is_flag = np.isclose(variance, mean * (1 - mean), rtol=1e-9, atol=0) & (group.nonzero is None)
+    # A feature that is mostly zero may be constant in a small cluster by chance, so each side's
+    # variance is taken to be at least the overall one.
+    variances = np.maximum(comparison.variances, variance)[:, candidates]
+    errors = np.sqrt(np.sum(variances / comparison.counts[:, candidates], axis=0))
+    pvalues = 2 * stats.norm.sf(np.abs(comparison.difference[candidates]) / errors)
+    flags = candidates[is_flag[candidates]]
+    pvalues[is_flag[candidates]] = _fisher_test(
+        comparison.means[:, flags], comparison.counts[:, flags]
+    )
+
+    means, nonzero = group.means(cluster), group.nonzero_shares(cluster)
+    for j in candidates[pvalues < level].tolist():
+        term = group.terms[j] if group.terms else None
+        if group.types[j] == "word" and term in ENGLISH_STOP_WORDS:
+            continue
+        yield Trait(
+            described,
+            group.columns[j],
+            term,
+            "flag" if group.types[j] == "number" and is_flag[j] else group.types[j],
+            float(effects[j]),
+            means[:, j].tolist(),
+            nonzero[:, j].tolist(),
+        )
 
 
-def _middling(source: Source, group: Features, cluster: int, level: float) -> Iterator[Trait]:
-    """Numbers in which the cluster is a narrow band, with other clusters far on either side.
+def _fisher_test(shares: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Compute two-sided p-values from the shares of ones, and the sizes, of shape (2, n_features).
 
-    Its mean is then like that of the rest, and so an F-test of the variances judges chance. The
+    This is Fisher's exact test, since the count of a rare word is far from normal.
+    """
+    ones = np.rint(shares * sizes)
+    null = {"M": sizes.sum(axis=0), "n": ones.sum(axis=0), "N": sizes[0]}
+    lower, upper = stats.hypergeom.cdf(ones[0], **null), stats.hypergeom.sf(ones[0] - 1, **null)
+    return 2 * np.minimum(lower, upper)
+
+
+def _middle_traits(
+    described: DescribedView, group: FeatureGroup, cluster: int, level: float
+) -> Iterator[Trait]:
+    """Yield the numbers in which the cluster is a narrow band, with others far on either side.
+
+    Its mean is then like that of the rest, so the test is an F-test of the variances, and the
     effect is the logarithm of the ratio of the standard deviations.
     """
     if group.nonzero is not None or group.terms is not None:
         return
-    values = group.values
-    (inside, outside), counts = values.variances(cluster), values.counts(cluster)
-    is_level = np.abs(values.effects(cluster)) < _MAX_MIDDLE_EFFECT
-    chosen = np.flatnonzero(is_level & (outside > _MIDDLE_GAP**2 * inside))
-    ratios = outside[chosen] / np.maximum(inside[chosen], outside[chosen] / _MAX_RATIO)
-    means, (low, high) = values.means(cluster)[0, chosen], values.extremes(chosen)
-    is_between = np.minimum(means - low, high - means) > _MIDDLE_GAP * np.sqrt(inside[chosen])
-    for i in np.flatnonzero(is_between & (f.sf(ratios, *counts[::-1, chosen] - 1) < level)):
-        j, effect = group.columns[chosen[i]], float(np.log(ratios[i]) / 2)
-        sides = [means[i], low[i], high[i]]
-        yield Trait(source, j, None, source.form(j), effect, sides, [], is_middle=True)
+    comparison = group.sums.compare(cluster)
+    inside, outside = comparison.variances
+    has_usual_mean = np.abs(comparison.effects) < _LARGE_EFFECT
+    candidates = np.flatnonzero(has_usual_mean & (outside > _MIDDLE_DISTANCE**2 * inside))
+    inside, outside = inside[candidates], outside[candidates]
+
+    ratios = outside / np.maximum(inside, outside / _MAX_VARIANCE_RATIO)
+    n_inside, n_outside = comparison.counts[:, candidates]
+    is_narrow = stats.f.sf(ratios, n_outside - 1, n_inside - 1) < level
+    means = comparison.means[0, candidates]
+    lowest, highest = group.sums.range_of_means(candidates)
+    is_between = np.minimum(means - lowest, highest - means) > _MIDDLE_DISTANCE * np.sqrt(inside)
+    for i in np.flatnonzero(is_narrow & is_between):
+        j, effect = candidates[i], float(np.log(ratios[i]) / 2)
+        values = [means[i], lowest[i], highest[i]]
+        yield Trait(described, group.columns[j], None, group.types[j], effect, values, [], True)
 
 
-def _fisher(shares: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Fisher's exact test, since a rare word is far from normal. The smaller tail is doubled."""
-    hits = np.rint(shares * sizes)
-    urn = sizes.sum(axis=0), hits.sum(axis=0), sizes[0]
-    return 2 * np.minimum(hypergeom.cdf(hits[0], *urn), hypergeom.sf(hits[0] - 1, *urn))
+def _main_traits(traits: list[Trait]) -> list[Trait]:
+    """Keep the first few traits, but put what a cluster has before what it lacks."""
+    present = [trait for trait in traits if not _is_absence(trait)]
+    listed_columns = {(trait.described, trait.column) for trait in present if trait.term}
+    absent = [
+        trait
+        for trait in traits
+        if _is_absence(trait) and (trait.described, trait.column) not in listed_columns
+    ]
+    return (present + absent[:_MAX_ABSENCES])[:_MAX_TRAITS]
 
 
-_LISTED, _LACKS = 6, 2  # traits on a card, and of those the things that a cluster lacks
-_NAME_LENGTH, _TERM_LENGTH = 44, 28  # characters; a name takes no more traits than fit
-_MAX_PHRASES = 3
-_LARGE_EFFECT = 0.8  # Cohen's bound
-_ADJECTIVES = {"date": ("late", "early"), "clock": ("late", "early"), "duration": ("long", "short")}
+def _is_absence(trait: Trait) -> bool:
+    """Return whether the cluster lacks a word, level or gene. Most clusters lack most of them."""
+    is_mostly_zero = trait.type == "number" and trait.described.kind.is_sparse
+    return trait.effect < 0 and (is_mostly_zero or trait.type in ("word", "category", "count"))
 
 
-def telling_traits(traits: list[Trait]) -> list[Trait]:
-    """The strongest, but what a cluster has comes before what it lacks."""
-    has = [trait for trait in traits if not _is_lack(trait)]
-    told = {(id(trait.source), trait.column) for trait in has if trait.term}
-    lacks = [t for t in traits if _is_lack(t) and (id(t.source), t.column) not in told]
-    lacks = lacks[: _LACKS if len(has) < _LISTED else 0]
-    return (has + lacks)[:_LISTED]
+def automatic_names(traits: list[list[Trait]]) -> list[str]:
+    """Name each cluster after its first traits; with "" if it has none.
 
-
-def automatic_names(clusters: list[list[Trait]]) -> list[str]:
-    """From each cluster's traits; empty without any. Names that clash take more traits."""
-    phrases = [list(dict.fromkeys(map(_phrase, traits))) for traits in clusters]
-    lengths = [_fitting(own[: _n_strong(t)]) for own, t in zip(phrases, clusters, strict=True)]
+    Two clusters that would get the same name take further traits, until their names differ.
+    """
+    phrases = [list(dict.fromkeys(map(_phrase, own))) for own in traits]
+    lengths = [_n_phrases(own, texts) for own, texts in zip(traits, phrases, strict=True)]
     while True:
-        chosen = [frozenset(own[:n]) for own, n in zip(phrases, lengths, strict=True)]
-        uses = Counter(chosen)
-        clashes = [
-            i for i, own in enumerate(chosen) if uses[own] > 1 and len(own) < len(phrases[i])
+        names = [own[:length] for own, length in zip(phrases, lengths, strict=True)]
+        uses = Counter(map(frozenset, names))
+        clashing = [
+            cluster
+            for cluster, name in enumerate(names)
+            if uses[frozenset(name)] > 1 and len(name) < len(phrases[cluster])
         ]
-        if not clashes:
-            return [", ".join(own[:n]) for own, n in zip(phrases, lengths, strict=True)]
-        for i in clashes:
-            lengths[i] += 1
+        if not clashing:
+            return [", ".join(name) for name in names]
+        for cluster in clashing:
+            lengths[cluster] += 1
 
 
-def _is_lack(trait: Trait) -> bool:
-    """Most clusters lack most words, levels and genes, so that says little."""
-    return trait.effect < 0 and trait.type in ("word", "category", "count")
-
-
-def _n_strong(traits: list[Trait]) -> int:
-    """How many traits are strong by themselves, or at least half as strong as the first."""
+def _n_phrases(traits: list[Trait], phrases: list[str]) -> int:
+    """Count the phrases that fit in a name, among traits that are large or near the first."""
     effects = [abs(trait.effect) for trait in traits]
-    return sum(effect >= min(effects[0] / 2, _LARGE_EFFECT) for effect in effects)
-
-
-def _fitting(phrases: list[str]) -> int:
-    counts = range(min(len(phrases), _MAX_PHRASES), 1, -1)
-    return next((n for n in counts if len(", ".join(phrases[:n])) <= _NAME_LENGTH), 1)
+    n_strong = sum(effect >= min(effects[0] / 2, _LARGE_EFFECT) for effect in effects)
+    n = max(min(n_strong, len(phrases), _MAX_PHRASES), 1)
+    while n > 1 and len(", ".join(phrases[:n])) > _NAME_LENGTH:
+        n -= 1
+    return n
 
 
 def _phrase(trait: Trait) -> str:
-    heading, is_more = clipped(trait.heading, _TERM_LENGTH), trait.effect > 0
-    term = clipped(trait.term, _TERM_LENGTH)
+    """Put a trait into a few words, such as "high income" or "island = Biscoe"."""
+    heading, term = shorten(trait.heading, _TERM_LENGTH), shorten(trait.term, _TERM_LENGTH)
+    is_higher = trait.effect > 0
     if trait.is_middle:
         return f"medium {heading}"
     if trait.type == "word":
-        return f"“{term}”" if is_more else f"less “{term}”"
+        return f"“{term}”" if is_higher else f"less “{term}”"
     if trait.type == "category":
-        return f"{heading} = {term}" if is_more else f"{heading} less often {term}"
+        return f"{heading} = {term}" if is_higher else f"{heading} less often {term}"
     if trait.type == "flag":
-        inside = trait.means[0]
-        if is_more:
-            return heading if inside > 0.5 else f"more often {heading}"
-        return f"no {heading}" if inside < 0.5 else f"less often {heading}"
-    return f"{_ADJECTIVES.get(trait.type, ('high', 'low'))[not is_more]} {heading}"
+        share = trait.means[0]
+        if is_higher:
+            return heading if share > 0.5 else f"more often {heading}"
+        return f"no {heading}" if share < 0.5 else f"less often {heading}"
+    high, low = _ADJECTIVES.get(trait.type, ("high", "low"))
+    return f"{high if is_higher else low} {heading}"

@@ -1,8 +1,6 @@
-"""Axes, colours, labels and labelled matrices."""
+"""Axes, labels and labelled matrices, which all the displays use."""
 
 import math
-import textwrap
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -10,26 +8,31 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.figure import Figure
 
-ROW_HEIGHT = 0.22  # inches for a line of text, and a little air
-MAX_DISTINCT_COLORS = 20
+from ..inspection._drawing import shorten_names
+
+# Options of any text that holds a user's name, so that a $ in it does not start a formula.
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+ROW_HEIGHT = 0.22  # inches for a line of text, with its spacing
 
 _PANELS_PER_ROW = 4
-# In inches. Cells share the width, but stay wide enough for two digits.
-_HEATMAP_WIDTH, _CELL_WIDTHS, _KEY_HEIGHT = 8, (0.24, 0.7), 2.2
-# In characters. Rotated names push the picture apart, so they get fewer.
-_ROW_NAME, _COLUMN_NAME = 48, 24
+_CHARACTER_WIDTH = 0.085  # inches, a little above the average at the default font size
+_LABEL_LENGTH = 36  # characters
+# A heat map's sizes in inches. Its cells share the width, but stay wide enough for two digits.
+_HEATMAP_WIDTH, _CELL_WIDTHS, _COLOR_BAR_HEIGHT = 8, (0.24, 0.7), 2.2
+# Its names in characters. Those of columns are rotated and push the cells up, so they are shorter.
+_ROW_LABEL_LENGTH, _COLUMN_LABEL_LENGTH = 48, 24
 
 
-def grid(ax: Any, n_panels: int, size: tuple[float, float]) -> np.ndarray:
-    """``n_panels`` Axes: new ones, the ones given, or the place of the one given divided up.
+def make_axes(ax: Any, n_panels: int, panel_size: tuple[float, float]) -> np.ndarray:
+    """Return ``n_panels`` Axes: new ones, the ones given, or the place of one given, divided up.
 
-    ``ax`` may also be an empty Figure, which is sized to fit. That keeps pyplot out of it.
+    ``ax`` may also be an empty Figure, which is then resized. In that case pyplot is not used.
     """
     n_rows = math.ceil(n_panels / _PANELS_PER_ROW)
     n_columns = math.ceil(n_panels / n_rows)
     if ax is None or isinstance(ax, Figure):
         figure = plt.figure() if ax is None else ax
-        figure.set_size_inches(size[0] * n_columns, size[1] * n_rows)
+        figure.set_size_inches(panel_size[0] * n_columns, panel_size[1] * n_rows)
         figure.set_layout_engine("constrained")
         ax = figure.add_subplot()
     axes = np.ravel(ax)
@@ -42,91 +45,42 @@ def grid(ax: Any, n_panels: int, size: tuple[float, float]) -> np.ndarray:
     return np.array([figure.add_subplot(cells[i]) for i in range(n_panels)])
 
 
-def palette(n_colors: int) -> np.ndarray:
-    if n_colors <= MAX_DISTINCT_COLORS:
-        return plt.get_cmap("tab10" if n_colors <= 10 else "tab20")(np.arange(n_colors))
-    return plt.get_cmap("turbo")(np.linspace(0.03, 0.97, n_colors))
+def as_labels(names: Iterable[Any]) -> list[str]:
+    """Shorten names so that they fit beside an axis or in a legend."""
+    return shorten_names(names, _LABEL_LENGTH)
 
 
-def heatmap(
+def label_width(labels: Iterable[str]) -> float:
+    """Estimate the width of the longest label, in inches."""
+    return _CHARACTER_WIDTH * max(map(len, labels), default=0)
+
+
+def draw_heatmap(
     ax: Any,
     values: np.ndarray,
     rows: Sequence[str],
     columns: Sequence[str],
-    key: str,
+    quantity: str,
     extend: str = "neither",
-    **colors: Any,
+    **color_options: Any,
 ) -> Any:
-    """Draw a matrix with room for every name, and return its Axes."""
-    rows, columns = shorten(rows, _ROW_NAME), shorten(columns, _COLUMN_NAME)
-    cell = float(np.clip(_HEATMAP_WIDTH / len(columns), *_CELL_WIDTHS))
-    is_upright = label_width(columns) <= cell
-    width = 1.7 + label_width(rows) + cell * len(columns)
-    height = max(ROW_HEIGHT * len(rows), _KEY_HEIGHT)
-    [ax] = grid(ax, 1, (width, height + 0.7 + (0 if is_upright else label_width(columns))))
-    image = ax.imshow(values, aspect="auto", interpolation="none", **colors)
+    """Draw a matrix with room for every name, and a colour bar for the ``quantity``.
+
+    Return the Axes of the matrix.
+    """
+    rows = shorten_names(rows, _ROW_LABEL_LENGTH)
+    columns = shorten_names(columns, _COLUMN_LABEL_LENGTH)
+    cell_width = float(np.clip(_HEATMAP_WIDTH / len(columns), *_CELL_WIDTHS))
+    is_rotated = label_width(columns) > cell_width
+    width = 1.7 + label_width(rows) + cell_width * len(columns)
+    height = max(ROW_HEIGHT * len(rows), _COLOR_BAR_HEIGHT)
+    margin = 0.7 + (label_width(columns) if is_rotated else 0)
+    [ax] = make_axes(ax, 1, (width, height + margin))
+    image = ax.imshow(values, aspect="auto", interpolation="none", **color_options)
     ax.set_yticks(range(len(rows)), rows, **LITERAL)
-    ax.set_xticks(range(len(columns)), columns, rotation=0 if is_upright else 90, **LITERAL)
+    ax.set_xticks(range(len(columns)), columns, rotation=90 if is_rotated else 0, **LITERAL)
+    shrink = _COLOR_BAR_HEIGHT / height
     ax.figure.colorbar(
-        image, ax=ax, label=key, extend=extend, shrink=_KEY_HEIGHT / height, aspect=14, pad=0.02
+        image, ax=ax, label=quantity, extend=extend, shrink=shrink, aspect=14, pad=0.02
     )
     return ax
-
-
-LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # names are text, $ and all
-
-_LINE = 28  # characters that fit over a panel
-_LABEL = 36  # characters beside an axis
-_CHARACTER = 0.085  # inches, a little above the average at the default size
-_CONTEXT = 4  # characters kept before the place where two names part
-
-
-def shorten(names: Iterable[Any], limit: int = _LABEL) -> list[str]:
-    """One line for each, of about ``limit`` characters at most, and no two the same."""
-    lines = [
-        " ".join("".join(c if c.isprintable() else " " for c in str(n)).split()) for n in names
-    ]
-    short = [_elide(line, limit) for line in lines]
-    alike = defaultdict(list)
-    for i, text in enumerate(short):
-        alike[text].append(i)
-    for members in alike.values():
-        if len({lines[i] for i in members}) > 1:
-            parting = _shared_start([lines[i] for i in members])
-            for i in members:
-                short[i] = _excerpt(lines[i], max(parting - _CONTEXT, 0), limit)
-    while repeated := {text for text, count in Counter(short).items() if count > 1}:
-        short = [f"{text} #{i + 1}" if text in repeated else text for i, text in enumerate(short)]
-    return short
-
-
-def titles(names: Iterable[Any]) -> list[str]:
-    """As ``shorten``, on two lines if need be."""
-    return [
-        name if len(name) <= _LINE else textwrap.fill(name, _LINE)
-        for name in shorten(names, 2 * _LINE - _LINE // 4)  # lines break early, between words
-    ]
-
-
-def label_width(labels: Iterable[str]) -> float:
-    """The inches to set aside for the longest."""
-    return _CHARACTER * max(map(len, labels), default=0)
-
-
-def _shared_start(lines: list[str]) -> int:
-    differs = (len(set(characters)) > 1 for characters in zip(*lines, strict=False))
-    return next((i for i, found in enumerate(differs) if found), min(map(len, lines)))
-
-
-def _elide(line: str, limit: int) -> str:
-    """Cut out the middle, since names tend to differ at their ends."""
-    if len(line) <= limit:
-        return line
-    return f"{line[: limit // 2]}…{line[-((limit - 1) // 2) :]}"
-
-
-def _excerpt(line: str, start: int, limit: int) -> str:
-    head = limit // 3
-    rest = line[max(start, head) :]
-    room = limit - head - 2
-    return f"{line[:head]}…{rest[:room]}{'…' * (len(rest) > room)}"

@@ -7,16 +7,19 @@ from typing import Any, Self
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.ticker import MaxNLocator
-from scipy.cluster.hierarchy import dendrogram
 
 from .._sdmvc.estimator import get_model
-from ..inspection._drawing import linkage_above
-from ..inspection._fitted import cluster_labels, fitted_step, predict_samples, read_samples
-from ..inspection._markers import compare_clusters, top_effects
-from ._canvas import LITERAL, ROW_HEIGHT, grid, heatmap, label_width, palette, shorten
-from ._columns import read_column
+from ..inspection._drawing import lay_out_tree, linkage_of_clusters, palette
+from ..inspection._fitted import cluster_captions, fitted_step, predict_samples, read_samples
+from ..inspection._markers import ViewMarkers, markers_of_model
+from ._annotations import read_annotation
+from ._canvas import LITERAL, ROW_HEIGHT, as_labels, draw_heatmap, label_width, make_axes
 
+_MAX_ROWS = 60  # of a heat map: about a page
+_MAX_MARKERS = 5  # for each cluster, by default
 _EFFECT_RANGE = 3  # groups this far apart barely overlap, so larger effects need no darker colour
+_MAX_CLUSTERS_WITH_COUNTS = 20  # with more, the cells are too narrow for numbers
+_DARK = 0.6  # the share from which a cell needs white digits
 
 
 class MarkerDisplay:
@@ -73,10 +76,11 @@ class MarkerDisplay:
         """
         if n_features is not None and not (isinstance(n_features, Integral) and n_features >= 1):
             raise ValueError(f"n_features must be a positive integer or None; got {n_features!r}.")
-        clusters = cluster_labels(estimator)
-        effects, features = top_effects(
-            compare_clusters(estimator, X)[1], len(clusters), n_features
-        )
+        clusters = cluster_captions(estimator)
+        if n_features is None:
+            n_features = int(np.clip(_MAX_ROWS // len(clusters), 1, _MAX_MARKERS))
+        markers = markers_of_model(estimator, X)
+        effects, features = _strongest_effects(markers, len(clusters), n_features)
         if not features:
             raise ValueError(
                 "No feature sets a cluster apart. Pass samples from at least two clusters."
@@ -85,12 +89,12 @@ class MarkerDisplay:
 
     def plot(self, ax: Any = None) -> Self:
         """Draw, on new axes or on ``ax``."""
-        self.ax_ = heatmap(
+        self.ax_ = draw_heatmap(
             ax,
             self.effects,
             self.features,
             self.clusters,
-            key="Effect, against the rest",
+            quantity="Effect, against the rest",
             extend="both",
             cmap=colormaps["RdBu_r"].with_extremes(bad="0.75"),
             vmin=-_EFFECT_RANGE,
@@ -101,9 +105,32 @@ class MarkerDisplay:
         return self
 
 
-_MAX_LEVELS = 60  # rows of the picture: about a page
-_MAX_COUNTED_CLUSTERS = 20  # beyond, the cells are too narrow for numbers
-_DARK = 0.6  # the share from which a cell needs white digits
+def _strongest_effects(
+    views: list[ViewMarkers], n_clusters: int, n_features: int
+) -> tuple[np.ndarray, list[str]]:
+    """Choose each cluster's strongest features, and return their effects and their names.
+
+    The effects have the shape (n_chosen, n_clusters).
+    """
+
+    def effects_in(cluster: int) -> np.ndarray:
+        return np.concatenate([np.empty(0)] + [view.effects(cluster) for view in views])
+
+    chosen = []
+    for cluster in range(n_clusters):
+        strengths = np.nan_to_num(effects_in(cluster))
+        if not (strengths > 0).any():
+            strengths = -strengths
+        best = np.argsort(-strengths, kind="stable")[:n_features]
+        chosen += best[strengths[best] > 0].tolist()
+    chosen = list(dict.fromkeys(chosen))
+    names = [
+        name if len(views) == 1 else f"{view.view_name}: {name}"
+        for view in views
+        for name in view.feature_names
+    ]
+    effects = np.column_stack([effects_in(cluster)[chosen] for cluster in range(n_clusters)])
+    return effects, [names[j] for j in chosen]
 
 
 class CompositionDisplay:
@@ -158,18 +185,18 @@ class CompositionDisplay:
             The display.
         """
         samples = read_samples(estimator, X)
-        column = read_column("by", by, X, samples)
-        codes, levels = column.as_levels(_MAX_LEVELS)
-        clusters = cluster_labels(estimator)
+        annotation = read_annotation("by", by, X, samples)
+        codes, levels = annotation.as_levels(_MAX_ROWS)
+        clusters = cluster_captions(estimator)
         counts = np.zeros((len(levels), len(clusters)), dtype=int)
         labels = predict_samples(estimator, samples)
         np.add.at(counts, (codes[labels >= 0], labels[labels >= 0]), 1)
-        return cls(counts, levels, clusters, column.name).plot(ax=ax)
+        return cls(counts, levels, clusters, annotation.name).plot(ax=ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw, on new axes or on ``ax``."""
         shares = self.counts / np.maximum(self.counts.sum(axis=0), 1)
-        self.ax_ = heatmap(
+        self.ax_ = draw_heatmap(
             ax,
             shares,
             self.levels,
@@ -181,16 +208,13 @@ class CompositionDisplay:
         )
         self.figure_ = self.ax_.figure
         self.ax_.set_xlabel("Cluster")
-        self.ax_.set_ylabel(shorten([self.name])[0], **LITERAL)
-        if len(self.clusters) <= _MAX_COUNTED_CLUSTERS:
+        self.ax_.set_ylabel(as_labels([self.name])[0], **LITERAL)
+        if len(self.clusters) <= _MAX_CLUSTERS_WITH_COUNTS:
             for row, column in np.argwhere(self.counts):
                 color = "white" if shares[row, column] > _DARK else "black"
                 count = str(self.counts[row, column])
                 self.ax_.text(column, row, count, ha="center", va="center", color=color, size=8)
         return self
-
-
-_LEAF_SPACING = 10  # in SciPy's dendrogram
 
 
 class TreeDisplay:
@@ -246,33 +270,37 @@ class TreeDisplay:
             The display.
         """
         model = fitted_step(estimator)
-        tree, k = get_model(model).hierarchy, model.n_clusters_ if k is None else k
-        level, names, groups = tree.cut(k), cluster_labels(model), np.arange(k)
-        if k > model.n_clusters_:
-            groups[level] = tree.leaves.clusters
-            names = [f"{part} (in {names[whole]})" for part, whole in enumerate(groups)]
-        elif k < model.n_clusters_:
-            members = [np.unique(tree.leaves.clusters[level == whole]) for whole in range(k)]
-            names = [f"{i} ({' + '.join(names[c] for c in own)})" for i, own in enumerate(members)]
+        tree = get_model(model).hierarchy
+        if k is None:
+            k = model.n_clusters_
+        leaf_labels, captions = tree.cut(k), cluster_captions(model)
+        names, groups = captions, np.arange(k)
+        if k > model.n_clusters_:  # each is a part of one fitted cluster
+            groups[leaf_labels] = tree.leaves.clusters
+            names = [f"{part} (in {captions[whole]})" for part, whole in enumerate(groups)]
+        elif k < model.n_clusters_:  # each is a union of fitted clusters
+            unions = [np.unique(tree.leaves.clusters[leaf_labels == i]) for i in range(k)]
+            names = [
+                f"{i} ({' + '.join(captions[cluster] for cluster in union)})"
+                for i, union in enumerate(unions)
+            ]
         sizes = np.bincount(model.labels_at(k)[model.labels_ >= 0], minlength=k)
-        return cls(linkage_above(model.linkage_, level), sizes, names, groups).plot(ax=ax)
+        linkage = linkage_of_clusters(model.linkage_, leaf_labels)
+        return cls(linkage, sizes, names, groups).plot(ax=ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw, on one Axes to divide up or on two."""
-        names, n_rows = shorten(self.names), len(self.names)
+        names, n_rows = as_labels(self.names), len(self.names)
         size = 3.5 + label_width(names) / 2, 1.3 + ROW_HEIGHT * max(n_rows, 4)
-        branches, bars = self.axes_ = grid(ax, 2, size)
+        branches, bars = self.axes_ = make_axes(ax, 2, size)
         self.figure_ = branches.figure
-        order = [0]
-        if len(self.linkage):
-            drawing = dendrogram(self.linkage, no_plot=True)
-            order, rows = drawing["leaves"], np.array(drawing["icoord"]) / _LEAF_SPACING - 0.5
-            branches.plot(np.transpose(drawing["dcoord"]), rows.T, color="0.3", linewidth=1)
+        order, rows, heights = lay_out_tree(self.linkage)
+        branches.plot(heights.T, rows.T, color="0.3", linewidth=1)
         limits = n_rows - 0.4, -0.6
         top = self.linkage[:, 2].max(initial=0) or 1
         branches.set(xlim=(1.03 * top, 0), ylim=limits, yticks=[], xlabel="Height of the merge")
         groups = np.arange(n_rows) if self.groups is None else self.groups
-        colors = palette(groups.max() + 1)[groups[order]]
+        colors = np.array(palette(groups.max() + 1))[groups[order]]
         drawn = bars.barh(range(n_rows), np.asarray(self.sizes)[order], color=colors)
         bars.bar_label(drawn, fmt="{:,.0f}", padding=3)
         bars.set_yticks(range(n_rows), [names[i] for i in order], **LITERAL)

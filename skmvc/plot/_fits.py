@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from sklearn.base import clone
 
 from ..inspection._fitted import fitted_step, last_step
-from ._canvas import grid
+from ._canvas import make_axes
 
 
 class ScoreDisplay:
@@ -70,7 +70,7 @@ class ScoreDisplay:
 
     def plot(self, ax: Any = None) -> Self:
         """Draw, on new axes or on ``ax``."""
-        [self.ax_] = grid(ax, 1, (5, 3.4))
+        [self.ax_] = make_axes(ax, 1, (5, 3.4))
         self.figure_ = self.ax_.figure
         best = self.n_clusters[np.argmax(self.scores)]
         self.ax_.plot(self.n_clusters, self.scores, "o-")
@@ -82,8 +82,9 @@ class ScoreDisplay:
 
 
 def _score_at(estimator: Any, X: Any, n_clusters: int) -> float:
+    """Fit a clone with this number of clusters, and return its score."""
     estimator = clone(estimator)
-    last_step(estimator).set_params(n_clusters=n_clusters)
+    last_step(estimator).n_clusters = n_clusters  # a subclass need not have it as a parameter
     return estimator.fit(X).score(X)
 
 
@@ -113,7 +114,7 @@ class TrainingDisplay:
 
     def plot(self, ax: Any = None) -> Self:
         """Draw, on one Axes to divide up or on three."""
-        self.axes_ = grid(ax, 3, (3.6, 3))
+        self.axes_ = make_axes(ax, 3, (3.6, 3))
         self.figure_ = self.axes_[0].figure
         rounds = [record for record in self.history if record["phase"] == "fine-tuning"]
         keys = "reconstruction_loss", "clustering_loss", "aligned_rate"
@@ -124,8 +125,9 @@ class TrainingDisplay:
             panel.update_datalim([(1, 0)])  # or a flat loss would look steep
             panel.set(xlabel="Round", ylabel=key.replace("_", " ").capitalize())
             panel.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
-        if epochs := len(self.history) - len(rounds):
-            self.axes_[0].axvline(epochs + 0.5, color="grey", linestyle=":")
+        n_epochs = len(self.history) - len(rounds)
+        if n_epochs:
+            self.axes_[0].axvline(n_epochs + 0.5, color="grey", linestyle=":")
             self.axes_[0].set_xlabel("Pretraining epoch, then round")
         self.axes_[2].set_ylim(-0.03, 1.03)
         return self

@@ -7,7 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from ..inspection._fitted import fitted_step, last_input
-from ._canvas import LITERAL, grid, label_width, shorten
+from ._canvas import LITERAL, as_labels, label_width, make_axes
+
+_MAX_VIEWS_WITH_NUMBERS = 20  # with more, the cells are too small for them
+_DARK = 0.6  # the share from which a cell needs white digits
 
 
 class AgreementDisplay:
@@ -34,7 +37,7 @@ class AgreementDisplay:
 
     @classmethod
     def from_estimator(cls, estimator: Any, X: Any = None, *, ax: Any = None) -> Self:
-        """Draw the agreement on ``X``, or on the training samples, where it runs higher."""
+        """Draw the agreement on ``X``, or on the training samples, where it tends to be higher."""
         model = fitted_step(estimator)
         if X is None:
             labels = np.column_stack([model.view_labels_, model.labels_])
@@ -42,18 +45,18 @@ class AgreementDisplay:
             X = last_input(estimator, X)
             labels = np.column_stack([model.predict_views(X), model.predict(X)])
         present = (labels >= 0).astype(float)
-        same = np.array([np.sum((labels == a[:, None])[a >= 0], axis=0) for a in labels.T])
-        both = present.T @ present
-        shares = same / np.where(both > 0, both, np.nan)
+        n_both = present.T @ present
+        n_same = [np.sum((labels == own[:, None])[own >= 0], axis=0) for own in labels.T]
+        shares = np.array(n_same) / np.where(n_both > 0, n_both, np.nan)
         return cls(shares, [*model.view_names_, "consensus"]).plot(ax=ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw, on new axes or on ``ax``."""
-        ticks, names = range(len(self.names)), shorten(self.names)
+        ticks, names = range(len(self.names)), as_labels(self.names)
         # Cells shrink once they hold no number, but never below the height of their names.
-        side = 2 + max(0.45 * min(len(names), 20), 0.3 * len(names))
+        side = 2 + max(0.45 * min(len(names), _MAX_VIEWS_WITH_NUMBERS), 0.3 * len(names))
         margin = label_width(names)
-        [self.ax_] = grid(ax, 1, (side + 1 + margin, side + 0.7 * margin))
+        [self.ax_] = make_axes(ax, 1, (side + 1 + margin, side + 0.7 * margin))
         self.figure_ = self.ax_.figure
         image = self.ax_.imshow(self.agreement, vmin=0, vmax=1, cmap="Blues", aspect="auto")
         self.figure_.colorbar(image, ax=self.ax_, label="Share of samples with the same label")
@@ -62,14 +65,14 @@ class AgreementDisplay:
         )
         self.ax_.set_yticks(ticks, names, **LITERAL)
         for (row, column), share in np.ndenumerate(self.agreement):
-            if len(names) <= 20 and not math.isnan(share):
-                color = "white" if share > 0.6 else "black"
+            if len(names) <= _MAX_VIEWS_WITH_NUMBERS and not math.isnan(share):
+                color = "white" if share > _DARK else "black"
                 self.ax_.text(column, row, f"{share:.2f}", ha="center", va="center", color=color)
         return self
 
 
 class ImportanceDisplay:
-    """Each view's importance, as bars.
+    """Each view's share of what all the views tell of the clusters, as bars.
 
     Parameters
     ----------
@@ -98,8 +101,8 @@ class ImportanceDisplay:
 
     def plot(self, ax: Any = None) -> Self:
         """Draw, on new axes or on ``ax``."""
-        names = shorten(self.names)
-        [self.ax_] = grid(ax, 1, (4.5 + label_width(names), 1.2 + 0.4 * len(self.names)))
+        names = as_labels(self.names)
+        [self.ax_] = make_axes(ax, 1, (4.5 + label_width(names), 1.2 + 0.4 * len(self.names)))
         self.figure_ = self.ax_.figure
         ticks = range(len(self.names))
         self.ax_.bar_label(self.ax_.barh(ticks, self.importances), fmt="%.2f", padding=3)

@@ -1,63 +1,69 @@
-"""How coarse a view's values are, and the noise that would smooth their steps away."""
+"""Dithering: noise that fills the steps between discrete values.
+
+Flags, categories and low counts lie on a lattice, whose points would pass for clusters. Continuous
+features have almost no steps, and get almost no noise.
+"""
+
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from .._data import View
-from ._matrices import dense
+from .._numerics.separation import step_deviations
+from ._matrices import column_moments, dense
 from ._projection import Scaler, read_sample
 
 _ROWS = 1000
-_MAX_WIDTH = 1000  # a component of more features has no steps left
-_MAX_DITHERED_WIDTH = 64
-_FEW_VALUES = 12  # as in a flag, a rating from 0 to 10 with gaps, or a month
-_BLUR = 0.5  # of a step: two Gaussians of this deviation, a step apart, have one mode
+_MAX_MILD_WIDTH = 64  # in a wider view, no single feature's steps can shape a cluster
+_FEW_VALUES = 12  # as in a flag, a month, or a rating from 0 to 10 with missing values
+
+
+@dataclass(frozen=True, eq=False)
+class Dithering:
+    """The noise for one view, as matrices that map standard normal rows to its components."""
+
+    full: np.ndarray  # fills every step, so that rows do not stand apart by one rare feature
+    mild: np.ndarray  # is never wider than the feature itself, so a rare flag still counts
+    is_wide: bool  # whether the view has so many features that the mild noise is negligible
+    is_coarse: bool  # whether every feature has so few values that rows can be equal by chance
+
+    @classmethod
+    def fit(cls, scaler: Scaler, view: View) -> Self | None:
+        """Measure the steps of the scaler's features; None if it does not project them."""
+        if scaler.components is None or not view.present.any():
+            return None
+        rng = np.random.default_rng(0)
+        few = view.take(rng.permutation(np.flatnonzero(view.present))[:_ROWS])
+        x = scaler.kind(read_sample(few, rng), np.float64)
+        x = x if scaler.support is None else x[:, scaler.support]
+        x = dense(x) if x.shape[1] <= _ROWS else x
+        axes = scaler.components * scaler.gain
+
+        def projected(deviations: np.ndarray) -> np.ndarray:
+            return np.asarray(np.linalg.qr(deviations[:, None] * axes, mode="r"), np.float32)
+
+        deviations = step_deviations(x)
+        mild = np.minimum(deviations, column_moments(x)[1])
+        is_coarse = x.shape[1] <= _ROWS and all(len(np.unique(c)) <= _FEW_VALUES for c in x.T)
+        return cls(projected(deviations), projected(mild), x.shape[1] > _MAX_MILD_WIDTH, is_coarse)
+
+
+def draw_noise(matrix: np.ndarray, n_rows: int, rng: np.random.Generator) -> np.ndarray:
+    """Draw the noise for so many rows, from one of a ``Dithering``'s matrices."""
+    return rng.standard_normal((n_rows, len(matrix)), np.float32) @ matrix
 
 
 def blur(scaler: Scaler, view: View, rng: np.random.Generator) -> np.ndarray:
-    """Draw noise to add to the components of the rows that are present.
-
-    Low counts and categories lie on a lattice, whose points would pass for clusters. Features that
-    are continuous have almost no step, and get almost no noise.
-    """
+    """Draw mild noise to add to the components of the rows that are present."""
     n_rows = int(view.present.sum())
-    matrix = dithering_matrix(scaler, view, _MAX_WIDTH)
-    if matrix is None:
+    dithering = Dithering.fit(scaler, view)
+    if dithering is None:
         return np.zeros((n_rows, *scaler.shape))
-    return rng.standard_normal((n_rows, len(matrix))) @ matrix
-
-
-def dithering_matrix(
-    scaler: Scaler, view: View, max_width: int = _MAX_DITHERED_WIDTH
-) -> np.ndarray | None:
-    """Give the matrix that turns standard normal rows into that noise; None for a wide view."""
-    axes = scaler.components
-    if axes is None or len(axes) > max_width or view.present.sum() < 2:
-        return None
-    x = _features(scaler, view, np.random.default_rng(0))
-    deviations = np.array([_deviation(column[~np.isnan(column)]) for column in x.T])
-    return np.asarray(np.linalg.qr(deviations[:, None] * axes * scaler.gain, mode="r"), np.float32)
+    return draw_noise(dithering.mild, n_rows, rng)
 
 
 def is_coarse(scaler: Scaler, view: View) -> bool:
-    """Whether every feature has only a few values, so that rows can be equal by chance."""
-    if scaler.components is None or len(scaler.components) > _MAX_WIDTH:
-        return False
-    features = _features(scaler, view, np.random.default_rng(0))
-    return all(len(np.unique(column)) <= _FEW_VALUES for column in features.T)
-
-
-def _features(scaler: Scaler, view: View, rng: np.random.Generator) -> np.ndarray:
-    """Those of some rows, before they are projected."""
-    few = view.take(rng.permutation(np.flatnonzero(view.present))[:_ROWS])
-    x = scaler.kind(read_sample(few, rng), np.float64)
-    return dense(x if scaler.support is None else x[:, scaler.support])
-
-
-def _deviation(values: np.ndarray) -> float:
-    """By the typical step to the nearest other value; a rare value must not swamp its feature."""
-    levels, counts = np.unique(values, return_counts=True)
-    if len(levels) < 2:
-        return 0.0
-    gaps = np.r_[np.inf, np.diff(levels), np.inf]
-    steps = np.minimum(gaps[:-1], gaps[1:]) * (counts > 1)
-    return min(_BLUR * np.average(steps**2, weights=counts) ** 0.5, values.std())
+    """Tell whether every feature has so few values that rows can be equal by chance."""
+    dithering = Dithering.fit(scaler, view)
+    return dithering is not None and dithering.is_coarse

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._data import View
 from ._components import Components
+from ._dithering import Dithering
 from ._spatial.smoothing import Smoothing
 
 
@@ -19,11 +20,14 @@ class PreparedView:
     # The components before batch correction, in which copies of a row are equal in every batch.
     uncorrected: Components
     n_features: int  # before the projection
-    # Standard normal noise times this matrix fills the steps between discrete values. It is None
-    # for a view so wide that no single feature's steps can shape a cluster.
-    dithering: np.ndarray | None = None
-    is_coarse: bool = False  # whether the views have so few values that rows are equal by chance
+    dithering: Dithering | None = None  # None if the features were not projected
     smoothing: Smoothing | None = None
+    is_bag: bool = False  # see ``Kind``
+
+    @property
+    def is_neighbor_dominated(self) -> bool:
+        """Whether smoothing has made the view mostly its neighbours' means."""
+        return self.smoothing is not None and self.smoothing.prevails
 
     def take(self, samples: np.ndarray) -> Self:
         """Choose some samples."""

@@ -10,8 +10,8 @@ from .._data import Samples, sample_rows
 from .._numerics.kmeans import center_costs, group_means, kmeans
 from .._runtime import in_threads, independent
 from ._components import Components
-from ._dithering import dithering_matrix, is_coarse
-from ._kinds.choice import choose_kinds, reconcile_units, without_empty_counts
+from ._dithering import Dithering
+from ._kinds.choice import choose_kinds, code_warnings, reconcile_units, without_empty_counts
 from ._prepared import PreparedView
 from ._pretrained.choice import choose_encoders
 from ._pretrained.encoder import EncodingOptions, encode_views
@@ -90,6 +90,8 @@ class TrainingSet:
 
         views = _prepare_views(samples[rows], preprocessors, projections)
         warnings = close_calls + mixed_units + empty_rows + unused_links
+        for view, preprocessor in zip(samples.views, preprocessors, strict=True):
+            warnings += code_warnings(view, preprocessor.projector.kind)
         return cls(samples, rows, strata, preprocessors, views, warnings)
 
 
@@ -97,8 +99,6 @@ def _prepare_views(
     samples: Samples, preprocessors: list[Preprocessor], projections: list[Components]
 ) -> list[PreparedView]:
     """Correct and smooth the ``projections``, and note how discrete each view's values are."""
-    projectors = [preprocessor.projector for preprocessor in preprocessors]
-    are_coarse = all(map(is_coarse, projectors, samples.views))
 
     def prepare(v: int) -> PreparedView:
         view, preprocessor = samples.views[v], preprocessors[v]
@@ -107,9 +107,9 @@ def _prepare_views(
             components=preprocessor.adjust(projections[v], view, samples.batch),
             uncorrected=projections[v],
             n_features=view.width,
-            dithering=dithering_matrix(preprocessor.projector, view),
-            is_coarse=are_coarse,
+            dithering=Dithering.fit(preprocessor.projector, view),
             smoothing=preprocessor.smoothing,
+            is_bag=preprocessor.projector.kind.is_bag,
         )
 
     return list(in_threads(prepare, range(len(preprocessors))))

@@ -1,5 +1,7 @@
 """The candidates' validity, the consensus among them, and their refinement."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -14,7 +16,7 @@ from skmvc._numerics.matching import contingency, match_numbers
 from skmvc._numerics.mixtures import Mixture
 from skmvc.cluster._candidates import refine
 from skmvc.cluster._consensus import best_clustering, consensus
-from skmvc.cluster._validity import Validity, adjusted_rand_index
+from skmvc.cluster._validity import adjusted_rand_index, validity_scores
 from skmvc.metrics import clustering_accuracy
 
 VIEWS, LABELS = blobs((120, 60, 20))
@@ -22,8 +24,8 @@ HALF = VIEWS[0][:, 0] > np.median(VIEWS[0][LABELS == 0, 0])  # of the largest cl
 
 
 @pytest.fixture(scope="module")
-def space():
-    return selected(VIEWS).space
+def graphs():
+    return selected(VIEWS).graphs
 
 
 @pytest.fixture(scope="module")
@@ -31,11 +33,11 @@ def rings():
     (a, labels), (b, _) = (
         make_circles(400, shuffle=False, noise=0.04, factor=0.4, random_state=s) for s in (0, 1)
     )
-    return selected([a, b], 2).space, labels
+    return selected([a, b], 2).graphs, labels
 
 
-def best(space, k, known=None):
-    return best_clustering(space, k, known, 2, np.random.default_rng(0))[0]
+def best(graphs, k, known=None):
+    return best_clustering(graphs, k, known, 2, np.random.default_rng(0))[0]
 
 
 def halved(labels):
@@ -62,20 +64,20 @@ def test_a_full_mixture_parts_clusters_that_differ_in_spread_alone():
     assert np.mean(Mixture(x, 2, "full").fit_predict(rough) == labels) > 0.97
 
 
-def test_a_small_class_is_more_valid_than_half_of_a_large_one(space):
+def test_a_small_class_is_more_valid_than_half_of_a_large_one(graphs):
     candidates = [LABELS, halved(LABELS), np.random.default_rng(0).permutation(LABELS)]
-    true, even, random = Validity.measure(space, candidates, 3).scores()
+    true, even, random = validity_scores(graphs, candidates, 3)
     assert true > even > random
 
 
-def test_classes_of_unequal_sizes_are_found(space):
-    assert clustering_accuracy(LABELS, best(space, 3)) == 1
+def test_classes_of_unequal_sizes_are_found(graphs):
+    assert clustering_accuracy(LABELS, best(graphs, 3)) == 1
 
 
 def test_clusters_that_only_one_of_two_views_parts_are_found():
     labels = np.repeat([0, 1, 2, 3], [120, 60, 30, 30])
     views = [showing(labels), showing(np.minimum(labels, 2), seed=1)]
-    assert clustering_accuracy(labels, best(selected(views, 4).space, 4)) > 0.99
+    assert clustering_accuracy(labels, best(selected(views, 4).graphs, 4)) > 0.99
 
 
 def test_far_clusters_in_one_view_beat_a_gradient_that_both_views_share():
@@ -83,15 +85,16 @@ def test_far_clusters_in_one_view_beat_a_gradient_that_both_views_share():
     gradient = rng.normal(size=(300, 1))
     first = np.c_[showing(labels, 5, spread=0.3), 0.6 * gradient]
     second = np.c_[rng.normal(size=(300, 2)), gradient + 0.2 * rng.normal(size=(300, 1))]
-    assert clustering_accuracy(labels, best(selected([first, second]).space, 3)) == 1
+    assert clustering_accuracy(labels, best(selected([first, second]).graphs, 3)) == 1
 
 
 @pytest.mark.parametrize("position", range(3))
-def test_the_best_candidate_wins_wherever_it_stands(space, monkeypatch, position):
+def test_the_best_candidate_wins_wherever_it_stands(graphs, monkeypatch, position):
     field = [halved(LABELS), np.minimum(LABELS, 1)]
     field.insert(position, LABELS)
     monkeypatch.setattr("skmvc.cluster._consensus.propose", lambda *_: field)
-    assert_array_equal(best(space, 3), LABELS)
+    without_groups = replace(graphs, groups=np.zeros_like(LABELS))
+    assert_array_equal(best(without_groups, 3), LABELS)
 
 
 def test_the_consensus_outvotes_each_clusterings_own_mistakes():
@@ -112,7 +115,7 @@ def test_known_labels_choose_between_equally_good_clusterings(by):
     traits = np.divmod(np.arange(240) % 4, 2)
     views = [np.c_[showing(traits[0], seed=s), showing(traits[1], seed=s + 1)] for s in (0, 2)]
     known = np.where(np.arange(240) < 12, traits[by], -1)
-    assert clustering_accuracy(traits[by], best(selected(views, 2).space, 2, known)) > 0.99
+    assert clustering_accuracy(traits[by], best(selected(views, 2).graphs, 2, known)) > 0.99
 
 
 def test_numbers_follow_most_of_the_known_labels():
@@ -120,24 +123,24 @@ def test_numbers_follow_most_of_the_known_labels():
     assert match_numbers(labels, known, 3).tolist() == [2, 2, 2, 1, 0]
 
 
-def test_refinement_mends_flipped_labels(space):
+def test_refinement_mends_flipped_labels(graphs):
     flipped = np.where(np.arange(200) % 10, LABELS, (LABELS + 1) % 3)
-    assert_array_equal(refine(space, flipped, 3), LABELS)
+    assert_array_equal(refine(graphs, flipped, 3), LABELS)
 
 
 def test_rings_are_found_and_survive_refinement(rings):
-    space, labels = rings
-    assert_array_equal(refine(space, labels, 2), labels)
-    assert clustering_accuracy(labels, best(space, 2)) == 1
+    graphs, labels = rings
+    assert_array_equal(refine(graphs, labels, 2), labels)
+    assert clustering_accuracy(labels, best(graphs, 2)) == 1
 
 
 @pytest.mark.parametrize("n_views", [1, 2])
 def test_crescents_are_found(n_views):
     moons = [make_moons(400, shuffle=False, noise=0.05, random_state=s) for s in range(n_views)]
-    assert clustering_accuracy(moons[0][1], best(selected([x for x, _ in moons], 2).space, 2)) == 1
+    assert clustering_accuracy(moons[0][1], best(selected([x for x, _ in moons], 2).graphs, 2)) == 1
 
 
-def test_refinement_empties_no_cluster(space):
+def test_refinement_empties_no_cluster(graphs):
     scattered = LABELS.copy()
     scattered[[np.flatnonzero(c == LABELS)[0] for c in range(3)]] = 3
-    assert np.bincount(refine(space, scattered, 4), minlength=4).all()
+    assert np.bincount(refine(graphs, scattered, 4), minlength=4).all()

@@ -1,6 +1,7 @@
 """Choosing the number of clusters."""
 
 import io
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,7 +9,8 @@ from numpy.testing import assert_array_equal
 from selections import selected, showing
 from toy import blobs, quick
 
-from skmvc import load, save
+from skmvc import Views, load, save
+from skmvc.cluster import ConsensusClustering
 from skmvc.cluster._n_clusters import choose_n_clusters
 
 
@@ -63,3 +65,23 @@ def test_auto_gives_the_fit_that_its_number_would(data):
     scores = load(io.BytesIO(file.getvalue())).n_clusters_scores_
     assert scores == auto.n_clusters_scores_
     assert max(scores, key=scores.get) == 3
+
+
+def overlapping(n_rows):
+    rng, classes = np.random.default_rng(0), np.arange(n_rows) % 4
+    return Views([rng.normal(3.5 * np.eye(width)[classes]) for width in (12, 8)])
+
+
+@pytest.mark.parametrize("estimator", [quick, partial(ConsensusClustering, random_state=0)])
+def test_the_score_does_not_move_with_the_size_of_the_fold(estimator):
+    views = overlapping(2400)
+    model, held_out = estimator(4).fit(views[:400]), views[400:]
+    in_small_folds = [model.score(held_out[start : start + 50]) for start in range(0, 2000, 50)]
+    assert np.mean(in_small_folds) == pytest.approx(model.score(held_out), abs=0.02)
+
+
+def test_auto_and_the_score_rest_on_one_criterion():
+    views = overlapping(1600)
+    model = quick("auto").fit(views[:800])
+    assert model.n_clusters_ == 4
+    assert model.score(views[800:]) == pytest.approx(model.n_clusters_scores_[4], abs=0.03)

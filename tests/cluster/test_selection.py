@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from selections import components, selected, showing
 from toy import blobs, quick
 
-from skmvc.cluster._view_weights import remove_repeats
+from skmvc.cluster._dependence import remove_repeats
 
 VIEWS, LABELS = blobs((70, 70, 70), widths=(12, 7, 9))
 NOISE = np.random.default_rng(1).normal(size=(210, 10))
@@ -51,7 +51,7 @@ def test_the_fit_warns_with_the_views_name():
 
 def test_a_repeated_view_counts_once():
     found = selected([VIEWS[0], VIEWS[1], 3 * VIEWS[0][:, ::-1]])
-    assert len(found.space.views) == 2
+    assert len(found.graphs.views) == 2
     assert found.weights.all()
 
 
@@ -91,5 +91,18 @@ def test_a_further_trait_is_taken_in_only_if_the_clusters_need_it(k, weight):
 def test_the_users_weights_replace_the_selection():
     found = selected([VIEWS[0], VIEWS[1], NOISE], view_weights=[2, 0, 1])
     assert found.weights.tolist() == [1, 0, 0.5]
-    assert found.space.weights == pytest.approx([4 / 3, 2 / 3])
+    assert found.graphs.weights == pytest.approx([4 / 3, 2 / 3])
     assert not any("left out" in warning for warning in found.warnings)
+
+
+def test_a_wide_view_that_is_nearly_all_noise_has_next_to_no_weight():
+    rng, labels = np.random.default_rng(0), np.arange(1500) % 3
+    faint = rng.normal(0.09 * rng.normal(size=(3, 200))[labels])
+    clear, weak = selected([showing(labels, spread=0.6), faint]).weights
+    assert weak < 0.3 * clear
+
+
+def test_a_view_with_clear_clusters_is_kept_beside_two_that_share_a_gradient():
+    gradient = np.linspace(0, 20, 210)[:, None]
+    found = selected([gradient + NOISE[:, :3], VIEWS[0], gradient + NOISE[:, 3:]])
+    assert found.weights.tolist() == [0, 1, 0]

@@ -15,7 +15,7 @@ from toy import counts, frames, images, quick
 from skmvc import PerView
 from skmvc._data import storage
 from skmvc.inspection import describe_clusters
-from skmvc.inspection._moments import Moments
+from skmvc.inspection._effects import ClusterSums
 
 
 def cohens_d(x, inside):
@@ -29,23 +29,25 @@ def rows_of(table, cluster, view):
 
 
 @pytest.mark.parametrize("container", [np.array, sparse.csr_array])
-def test_moments_in_blocks_match_the_plain_formula(container):
+def test_sums_in_blocks_match_the_plain_formula(container):
     rng = np.random.default_rng(0)
     x, labels = rng.poisson(1, (90, 5)).astype(float), rng.integers(3, size=90)
     x[rng.random(x.shape) < 0.1] = np.nan
-    moments = Moments(4)
+    sums = ClusterSums(4)
     for rows in np.array_split(np.arange(90), 4):
-        moments.add(container(x[rows]), labels[rows])
-    assert_allclose(moments.effects(1), cohens_d(x, labels == 1))
-    assert_allclose(moments.means(1)[1], np.nanmean(x[labels != 1], axis=0))
-    assert np.isnan(moments.effects(3)).all()
+        sums.add(container(x[rows]), labels[rows])
+    assert_allclose(sums.compare(1).effects, cohens_d(x, labels == 1))
+    assert_allclose(sums.compare(1).means[1], np.nanmean(x[labels != 1], axis=0))
+    assert np.isnan(sums.compare(3).effects).all()
 
 
 def test_effects_of_constants_perfect_markers_and_large_offsets():
     labels, noise = np.arange(60) % 2, np.random.default_rng(0).normal(size=60)
-    moments = Moments(2)
-    moments.add(np.c_[np.full(60, 0.1), labels, 1e10 + labels + noise], labels)
-    assert_allclose(moments.effects(1), [0, 100, cohens_d(labels + noise, labels == 1)], rtol=1e-4)
+    sums = ClusterSums(2)
+    sums.add(np.c_[np.full(60, 0.1), labels, 1e10 + labels + noise], labels)
+    assert_allclose(
+        sums.compare(1).effects, [0, 100, cohens_d(labels + noise, labels == 1)], rtol=1e-4
+    )
 
 
 def test_numbers_with_gaps_codes_and_missing_views(data, monkeypatch):
@@ -54,7 +56,7 @@ def test_numbers_with_gaps_codes_and_missing_views(data, monkeypatch):
     views["rna"].iloc[20:30, 1] = np.nan
     expected = views["rna"].to_numpy().copy()
     views["rna"].iloc[40:43, 2], expected[40:43, 2] = -999, np.nan
-    with pytest.warns(UserWarning, match="read as a gap"):
+    with pytest.warns(UserWarning, match="read as a missing value"):
         model = quick().fit(views)
     monkeypatch.setattr(storage, "_BLOCK_CELLS", 1)
     table = describe_clusters(model, views)
@@ -166,3 +168,73 @@ def test_one_cluster_and_bad_arguments(model, data):
         describe_clusters(quick(), data[0])
     with pytest.raises(TypeError, match="Pipeline that ends in one"):
         describe_clusters(PCA(), data[0])
+
+
+def log_normalized(x):
+    return np.log1p(1e4 * x / x.sum(axis=1, keepdims=True))
+
+
+NOT_COUNTS = {
+    "flags": lambda x: (x > 0).astype(int),
+    "genotypes": lambda x: np.minimum(x, 2),
+    "log-normalised": log_normalized,
+    "shares": lambda x: x / x.sum(axis=1, keepdims=True),
+    "signed": lambda x: x * np.where(np.arange(x.shape[1]) % 2, 1, -1),
+    "intensities": lambda x: (x + 50.5) * np.random.default_rng(0).lognormal(0, 1, (len(x), 1)),
+    "amounts": lambda x: x[:, np.argsort(-x.sum(axis=0))[:8]] * 1.5,
+}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("form", NOT_COUNTS)
+def test_anything_but_raw_counts_has_the_means_of_pandas(data, form):
+    x = NOT_COUNTS[form](counts(data[1]))
+    table = pd.DataFrame(x).rename(columns=str)
+    model = quick().fit([x, data[0][0]])
+    for view in x, sparse.csr_array(x):
+        found = describe_clusters(model, [view, data[0][0]], max_features=None)
+        rows, inside = rows_of(found, 1, "view0").loc[table.columns], model.labels_ == 1
+        assert set(rows["type"]) == {"number"}
+        assert_allclose(rows["mean_inside"], table[inside].mean(), atol=1e-9)
+        assert_allclose(rows["mean_outside"], table[~inside].mean(), atol=1e-9)
+        varying = table.columns[table.std() > 0]
+        assert_allclose(rows["effect"][varying], cohens_d(table[varying], inside), atol=1e-6)
+
+
+def test_counts_of_words_are_put_at_a_common_depth(data):
+    views = [counts(data[1]), data[0][0]]
+    model = quick(scale=["text", "auto"]).fit(views)
+    assert set(rows_of(describe_clusters(model, views), 0, "view0")["type"]) == {"count"}
+
+
+def test_any_labels_can_be_described(data):
+    views = frames(data[0])
+    model, rna = quick().fit(views), views["rna"]
+    finer = model.labels_at(5)
+    table = describe_clusters(model, views, labels=finer)
+    assert table["cluster"].unique().tolist() == [0, 1, 2, 3, 4]
+    rows = rows_of(table, 4, "rna").loc[rna.columns]
+    assert_allclose(rows["effect"], cohens_d(rna, finer == 4))
+
+    names = pd.Series(np.array(["b", "a", None])[np.arange(150) % 3], rna.index)
+    rows = rows_of(describe_clusters(model, views, labels=names[::-1]), "a", "rna").loc[rna.columns]
+    assert_allclose(rows[["mean_inside", "mean_outside"]].T, rna.groupby(names).mean())
+    numbers = np.array([7, 20, -1])[np.arange(150) % 3]
+    assert describe_clusters(model, views, labels=numbers)["cluster"].unique().tolist() == [7, 20]
+
+
+def test_clusters_against_one_reference(model, data):
+    x, labels = data[0][0], model.labels_
+    table = describe_clusters(model, data[0], reference=2)
+    assert table["cluster"].unique().tolist() == [0, 1]
+    rows = rows_of(table, 0, "view0").loc[list(map(str, range(12)))]
+    assert_allclose(rows["mean_outside"], x[labels == 2].mean(axis=0))
+    assert_allclose(rows["effect"], cohens_d(x[labels != 1], labels[labels != 1] == 0))
+
+    names = np.array(["a", "b", "c"])[labels]
+    by_name = describe_clusters(model.with_labels(data[0], names), data[0], reference="c")
+    pd.testing.assert_frame_equal(by_name, table)
+    by_label = describe_clusters(model, data[0], labels=names, reference="c")
+    assert_allclose(by_label["effect"], table["effect"])
+    with pytest.raises(ValueError, match=r"in \[0, 1, 2\]; got 3"):
+        describe_clusters(model, data[0], reference=3)

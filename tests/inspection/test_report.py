@@ -3,6 +3,7 @@ import io
 import re
 import subprocess
 import sys
+from copy import copy
 from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
@@ -17,7 +18,8 @@ from toy import counts, frames, quick
 from skmvc import Views, load, save
 from skmvc._runtime import KeptWarning
 from skmvc.inspection import Significance, Stability, report
-from skmvc.inspection._report import download, verdict, wording
+from skmvc.inspection._report import download, drawings, verdict, wording
+from skmvc.inspection._report import page as report_page
 from skmvc.inspection._report.content import gather
 from skmvc.inspection._report.page import render
 from skmvc.inspection._traits import Trait
@@ -45,7 +47,7 @@ class Page(HTMLParser):
 
 
 def content_of(model, X):
-    return gather(model, X, lambda: "Skipped.", lambda: "Skipped.")
+    return gather(model, X, lambda: "Skipped.")
 
 
 def page_of(model, X):
@@ -98,6 +100,7 @@ def test_noise_opens_as_poor(tmp_path):
     report(model, X, tmp_path / "page.html", n_resamples=0)
     opening = Page((tmp_path / "page.html").read_text(encoding="utf-8")).parts["verdict"]
     assert opening.startswith(" A poor result")
+    assert "no evidence of real groups" in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
 def significance(*pvalues):
@@ -112,24 +115,25 @@ def stability(*scores):
 @pytest.mark.parametrize(
     ("changes", "grade", "words"),
     [
-        ({}, "good", "real gaps"),
-        ({"warnings": [KeptWarning("UserWarning", "")]}, "good", "real gaps"),
-        ({"warnings": [KeptWarning("WeakClustersWarning", "")]}, "poor", "weak"),
-        ({"significance": significance(0.2, 0.2)}, "poor", "no real gap"),
+        ({}, "good", "real valleys"),
+        ({"warnings": [KeptWarning("UserWarning", "")]}, "good", "real valleys"),
+        ({"weakness": "One cloud.", "stability": stability(0, 0, 0)}, "poor", "One cloud."),
+        ({"significance": significance(0.2, 0.2), "reproduced_by": "views"}, "touching", "agree"),
+        ({"significance": significance(0.2, 0.2)}, "mixed", "cannot rule out chance"),
         ({"significance": significance(0, 0.2)}, "mixed", "2 groups rather than 3"),
-        ({"stability": stability(0.5, 1, 0.3)}, "poor", "clusters 0 and 2 do not come back"),
+        ({"stability": stability(0.5, 1, 0.3)}, "unstable", "clusters 0 and 2 do not come back"),
         ({"stability": stability(1, 1, 0.3)}, "mixed", "cluster 2 does not come back"),
         ({"stability": stability(0.7, 0.8, 1)}, "mixed", "change sides"),
         ({"stability": "Too few."}, "unchecked", "not tested. Too few."),
-        ({"are_edited": True}, "good", "real gaps"),
+        ({"are_edited": True}, "good", "real valleys"),
         ({"are_given": True}, "given", "supplied"),
-        ({"sizes": np.array([9, 0, 0])}, "single", "yet a test finds gaps"),
+        ({"sizes": np.array([9, 0, 0])}, "single", "yet a test finds valleys"),
     ],
 )
 def test_the_worst_finding_opens_the_verdict(changes, grade, words):
     sound = significance(0, 0, 0.9), stability(1, 0.95, 0.8)
-    evidence = verdict.Evidence(["0", "1", "2"], np.array([50, 40, 10]), [], *sound, False, False)
-    found = verdict.judge(replace(evidence, **changes))
+    checks = verdict.Checks(["0", "1", "2"], np.array([50, 40, 10]), [], *sound)
+    found = verdict.judge(replace(checks, **changes))
     assert found.grade == grade
     assert words in found.findings[0].text
 
@@ -139,7 +143,7 @@ def test_a_card_has_real_traits_in_the_users_units(customers, tmp_path):
     save(model, tmp_path / "model.skmvc")
     page = page_of(load(tmp_path / "model.skmvc"), table)
     assert "id column(s) 'ID'" in page.parts["verdict"]
-    assert "pretrained=True" in page.parts["verdict"]
+    assert "“pretrained”" in page.parts["verdict"]
     traits, typical = page.parts[f"cluster{model.labels_[1]}"].split("Most typical")
     assert "born 1955 1985" in traits
     assert "comment: shop 100% 0%" in traits
@@ -148,7 +152,10 @@ def test_a_card_has_real_traits_in_the_users_units(customers, tmp_path):
     assert "school" not in traits
     quoted = table[[comment in typical for comment in table["comment"]]]
     assert len(quoted) == 4
-    assert all(f"{row.ID} {row.born}" in typical for row in quoted.itertuples())
+    ids, years = re.search(r"ID ([\d ]+) born ([\d ]+) income", typical).groups()
+    assert dict(zip(ids.split(), years.split(), strict=True)) == {
+        str(row.ID): str(row.born) for row in quoted.itertuples()
+    }
 
 
 def test_names_differ_and_come_from_the_traits(data):
@@ -173,8 +180,10 @@ def test_a_cluster_between_two_others(data):
     model = quick().fit(views := {"shop": table, "other": data[0][1]})
     content = content_of(model, views)
     traits = {t.heading: t for t in content.clusters[model.labels_[classes == 1][0]].traits}
-    assert wording.sides(traits["spent"]) == ["150", "100 to 200"]
-    assert re.fullmatch(r"12:\d\d 08:\d\d to 16:\d\d", " ".join(wording.sides(traits["arrival"])))
+    assert wording.trait_values(traits["spent"]) == ["150", "100 to 200"]
+    assert re.fullmatch(
+        r"12:\d\d 08:\d\d to 16:\d\d", " ".join(wording.trait_values(traits["arrival"]))
+    )
     assert "height" not in traits
     assert content.clusters[model.labels_[classes == 1][0]].name.startswith("medium spent")
 
@@ -216,7 +225,7 @@ def test_an_old_model_says_what_it_lacks(tmp_path):
         views = {name: arrays[f"training.{name}"] for name in model.view_names_}
     report(model, views, tmp_path / "page.html", n_resamples=0)
     opening = Page((tmp_path / "page.html").read_text(encoding="utf-8")).parts["verdict"]
-    assert all(words in opening for words in ["Fit it again", "n_resamples=0", "no warnings"])
+    assert all(words in opening for words in ["Fit it again", "switched off", "no warnings"])
 
 
 def test_one_row_and_blank_rows(model, data):
@@ -240,7 +249,7 @@ def test_one_row_and_blank_rows(model, data):
     ],
 )
 def test_means_in_words(kind, means, expected):
-    assert wording.sides(Trait(None, 0, None, kind, 1, means, [0.9, 0.05])) == expected
+    assert wording.trait_values(Trait(None, 0, None, kind, 1, means, [0.9, 0.05])) == expected
 
 
 def test_bad_arguments(model, data, tmp_path):
@@ -272,3 +281,53 @@ for call in "skmvc.inspection.report(0, 0, 0)", "import skmvc.plot":
         [sys.executable, "-c", code], capture_output=True, text=True, cwd=Path(__file__).parents[2]
     )
     assert result.stdout.split() == ["skmvc[report]", "skmvc[plot]"], result.stderr
+
+
+def test_too_few_rows_still_get_a_page_but_other_errors_are_raised(
+    model, data, tmp_path, monkeypatch
+):
+    report(model, [view[:5] for view in data[0]], tmp_path / "page.html")
+    assert "too few to repeat" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+    def fail(*args, **options):
+        raise ValueError("A fault.")
+
+    monkeypatch.setattr(report_page, "cluster_stability", fail)
+    with pytest.raises(ValueError, match="A fault"):
+        report(model, data[0], tmp_path / "page.html")
+
+
+def test_a_near_tie_in_the_number_of_clusters_is_told(model, data):
+    tied = copy(model)
+    tied.n_clusters_scores_ = {2: 0.3, 3: 0.5, 4: 0.4994}
+    assert "3 clusters was nearly tied: 4 would" in page_of(tied, data[0]).parts["verdict"]
+    tied.n_clusters_scores_ = {2: 0.3, 3: 0.5, 4: 0.4}
+    assert "tied" not in page_of(tied, data[0]).parts["verdict"]
+
+
+def test_warnings_hold_no_python_lists():
+    text = "Views ['a', \"b's\"] and clusters [0, 1, 2], but rna[3] and ['c']."
+    expected = "Views 'a' and \"b's\" and clusters 0, 1 and 2, but rna[3] and 'c'."
+    assert wording.plain_warning(text) == expected
+
+
+def test_typical_rows_do_not_repeat_a_text(data):
+    texts = np.array(media.texts(data[1]), dtype=object)
+    texts[(data[1] == 0) & (np.arange(150) > 40)] = "bread soup rice cheese salad butter"
+    views = {"numbers": data[0][0], "text": pd.DataFrame({"text": texts})}
+    for cluster in content_of(quick().fit(views), views).clusters:
+        assert len(set(cluster.examples.quotes)) == 4
+
+
+def test_a_number_is_written_beside_a_small_cluster():
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1], [500, 20])
+    points = np.where(labels[:, None], [600, 300], [200, 300])
+    points = points + np.where(labels[:, None], 4, 60) * rng.normal(size=(520, 2))
+    large, small = drawings.label_positions(points, labels, 2)
+    assert np.linalg.norm(large - [200, 300]) < 20
+    assert 20 < np.linalg.norm(small - [600, 300]) < 60
+
+
+def test_the_tree_is_drawn_to_its_heights():
+    path = drawings.draw_tree(np.array([[0, 1, 0.1, 2], [2, 3, 1.0, 3]])).path
+    assert sorted(set(re.findall(r"([\d.]+),", path))) == ["0.030", "0.903", "1.000"]

@@ -1,10 +1,12 @@
 import csv
 import shutil
+import warnings
 
+import media
 import numpy as np
 import pandas as pd
 import pytest
-from toy import quick
+from toy import blobs, quick
 
 from skmvc import Views
 from skmvc.inspection import report
@@ -66,12 +68,12 @@ def test_coloring(page):
 
     by_cluster = fills()
     assert (len(by_cluster), len(set(by_cluster))) == (149, 3)
-    page.get_by_label("batch").check()
+    page.get_by_role("radio", name="batch").check()
     assert sorted(map(fills().count, set(fills()))) == [74, 75]
     assert page.locator("#key span").all_text_contents() == [MARKUP, "b"]
-    page.get_by_label("doubt").check()
+    page.get_by_role("radio", name="doubt").check()
     assert set(fills()).isdisjoint(by_cluster)
-    page.get_by_label("cluster", exact=True).check()
+    page.get_by_role("radio", name="cluster").check()
     assert fills() == by_cluster
 
 
@@ -87,6 +89,95 @@ def test_the_csv_has_every_row_and_no_formula(page, written):
     assert {row[2] for row in rows} == {"'=cmd|' /C calc'!A0", MARKUP, "plain", ""}
 
 
-def test_nothing_is_wider_than_a_phone(page):
+def test_batches_have_their_own_colors_and_a_key_above_the_map(page):
     page.set_viewport_size({"width": 360, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    of_clusters = {dot.get_attribute("fill") for dot in page.locator("#dots circle").all()}
+    page.get_by_role("radio", name="batch").check()
+    assert page.locator("#dots circle").first.get_attribute("fill") not in of_clusters
+    assert page.locator("#key").bounding_box()["y"] < page.locator("#map").bounding_box()["y"]
+    assert page.locator("#map").get_attribute("aria-label").endswith("coloured by batch")
+    borders = "chips => chips.map(chip => getComputedStyle(chip).borderLeftColor)"
+    assert len(set(page.eval_on_selector_all("#sizes .chip", borders))) == 1
+
+
+def test_a_number_on_the_map_leads_to_its_card(page):
+    page.locator("#map a text").nth(2).click()
+    assert page.url.endswith("#cluster2")
+
+
+def test_the_keyboard_reaches_tooltips_and_highlights(page):
+    page.get_by_role("radio", name="cluster").focus()
+    seen = []
+    for key in "Tab", "ArrowRight", "ArrowDown", "ArrowUp":
+        page.keyboard.press(key)
+        seen.append(page.locator("#tooltip div").all_text_contents())
+    assert [lines[1][:9] for lines in seen] == ["Cluster 0", "Cluster 0", "Cluster 1", "Cluster 0"]
+    assert seen[1] != seen[0] == seen[3]
+    page.keyboard.press("Tab")
+    assert page.locator("#tooltip").is_hidden()
+    assert 0 < page.locator("#dots .faded").count() < 149
+
+
+def photos():
+    return quick(), {"photo": media.photos()}
+
+
+def one_cluster():
+    return quick(1), blobs()[0]
+
+
+def thirty_clusters():
+    views, _ = blobs((12,) * 30, spread=0.1)
+    return quick(30), Views(views, batch=np.arange(360) % 2)
+
+
+def wide_values():
+    """Names that differ only at their ends, beside long numbers and dates."""
+    [x], classes = blobs(widths=(6,))
+    table = pd.DataFrame(1e6 * x).add_prefix("antibody_CD27")
+    table["collected"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(100 * classes, "D")
+    return quick(), {"proteins": table}
+
+
+@pytest.fixture(scope="module", params=[None, photos, one_cluster, thirty_clusters, wide_values])
+def any_report(request, written, tmp_path_factory):
+    """The path of a page. The first has blank rows, named clusters and very long names."""
+    if request.param is None:
+        return written[0]
+    path = tmp_path_factory.mktemp("report") / "page.html"
+    estimator, X = request.param()
+    with warnings.catch_warnings(action="ignore"):
+        report(estimator.fit(X), X, path, n_resamples=0)
+    return path
+
+
+# The text of each element that is cut off or that sticks out of the page.
+CUT_OFF = """() => [...document.querySelectorAll("section, article, table, td, th, img, #sizes")]
+    .filter(e => e.scrollWidth > e.clientWidth + 1 || e.getBoundingClientRect().right > innerWidth)
+    .map(e => e.textContent)"""
+# Each word of up to 15 characters, in a card's tables, that is broken across lines.
+BROKEN_WORDS = """() => [...document.querySelectorAll("article :is(td, td bdi, td strong)")]
+    .flatMap(element => [...element.childNodes].filter(node => node.data))
+    .flatMap(node => [...node.data.matchAll(/[\\w.,]+/g)].filter(word => {
+        const range = new Range();
+        range.setStart(node, word.index);
+        range.setEnd(node, word.index + word[0].length);
+        return word[0].length <= 15 && range.getClientRects().length > 1;
+    }).map(word => word[0]))"""
+
+
+@pytest.mark.parametrize(
+    ("medium", "width"), [("screen", 360), ("screen", 1200), ("print", 718), ("print", 1047)]
+)
+def test_nothing_is_cut_off_on_a_phone_or_on_paper(browser, any_report, medium, width):
+    page, errors = browser.new_page(viewport={"width": width, "height": 700}), []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.emulate_media(media=medium)
+    page.goto(any_report.as_uri())
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+    assert page.evaluate(CUT_OFF) == []
+    assert page.evaluate(BROKEN_WORDS) == []
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert page.get_by_role("button").count() == (medium == "screen")
+    assert errors == []
+    page.close()

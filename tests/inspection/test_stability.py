@@ -12,9 +12,10 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from toy import blobs, frames, quick
 
-from skmvc import PerView, Views
+from skmvc import PerView, SDMVCClustering, Views
+from skmvc.cluster._reproducibility import jaccard_matrix
 from skmvc.inspection import cluster_stability
-from skmvc.inspection._stability import _half, _jaccard, boundary_stability
+from skmvc.inspection._stability import _choose_half, boundary_stability
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -34,15 +35,15 @@ FORMS = {
 
 def test_jaccard_is_adjusted_for_chance():
     # Sizes 2 and 3 of 4 share 2, and by chance 1.5: (2/3 - 3/7) / (1 - 3/7).
-    found = _jaccard(np.array([0, 0, 1, 1]), np.array([0, 0, 0, 1]), 2)
+    found = jaccard_matrix(np.array([0, 0, 1, 1]), np.array([0, 0, 0, 1]), 2)
     assert_allclose(found, [[5 / 12, 0], [0, 3 / 8]])
-    assert _jaccard(np.zeros(4, int), np.zeros(4, int), 1).item() == 1
+    assert jaccard_matrix(np.zeros(4, int), np.zeros(4, int), 1).item() == 1
 
 
 def test_a_half_keeps_rare_clusters_and_views():
     labels, present = np.repeat([0, 1], [90, 10]), np.c_[np.ones(100), np.arange(100) < 2]
     for seed in range(10):
-        rows = _half(labels, present, np.random.default_rng(seed))
+        rows = _choose_half(labels, present, np.random.default_rng(seed))
         assert (len(rows), labels[rows].sum(), present[rows, 1].sum()) == (54, 9, 1)
 
 
@@ -109,3 +110,16 @@ def test_errors_name_the_cause(model, data):
         cluster_stability(model, data[0], n_resamples=0)
     with pytest.raises(ValueError, match="at least 6 samples"):
         cluster_stability(model, [view[:5] for view in data[0]])
+
+
+class WithFewParameters(SDMVCClustering):
+    def __init__(self, n_clusters=3):
+        super().__init__(n_clusters, update_interval=20, tol=1, device="cpu")
+
+
+def test_a_subclass_need_not_have_the_parameters():
+    first, second = (
+        cluster_stability(WithFewParameters(), VIEWS, n_resamples=1, random_state=0) for _ in "ab"
+    )
+    assert first.clusters.min() > 0.9
+    assert_array_equal(first.labels, second.labels)

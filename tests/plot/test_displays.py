@@ -4,17 +4,17 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.text import Text
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster.hierarchy import cut_tree
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from toy import frames, quick
 
 from skmvc import PerView, Views, plot
 from skmvc.inspection import describe_clusters
-from skmvc.plot._canvas import shorten, titles
 
 NAME = r"cost $\nonsense$"
 
@@ -67,7 +67,8 @@ def test_agreement(fitted):
     display = plot.AgreementDisplay.from_estimator(*fitted)
     display.figure_.canvas.draw()
     own = fitted[0][-1].view_labels_
-    assert display.agreement[0, 2] == np.mean(own[10:, 0] == own[10:, 2])
+    assert display.agreement[0, 1] == np.mean(own[10:, 0] == own[10:, 1])
+    assert np.isnan(display.agreement[0, 2])  # that view was left out, and has no labels
     assert_array_equal(plot.AgreementDisplay.from_estimator(fitted[0]).agreement, display.agreement)
 
 
@@ -136,6 +137,7 @@ def test_embedding_by_a_numeric_column(named):
         ({"method": "umap"}, "an object with fit_transform"),
         ({"method": Numbering(1)}, "two coordinates"),
         ({"color": "age"}, "color='age', but X lacks such a column"),
+        ({"features": "z"}, "features must be"),
         ({"color": [1, 2]}, "one label for each of the 150"),
     ],
 )
@@ -197,16 +199,6 @@ def test_ids_outlive_a_step_that_drops_them(data):
     assert_array_equal(counts, np.diag(np.bincount(by)))
 
 
-def test_long_names_stay_distinct():
-    names = [f"{'left ' * 20}{middle}{' right' * 20}" for middle in ["heart", "liver", "liver"]]
-    names += ["a\nb", "a b", "short"]
-    for short in shorten(names), titles(names):
-        assert len(set(short)) == len(names)
-        assert max(map(len, short)) < 60
-        assert "heart" in short[0]
-        assert short[-1] == "short"
-
-
 def test_labels_do_not_overlap_with_fifty_clusters():
     names = [f"{'a long name ' * 6}{i}" for i in range(50)]
     ax = plot.MarkerDisplay(np.eye(50), names, names).plot().ax_
@@ -222,3 +214,28 @@ def test_embedding_by_a_date_in_a_table(data):
     display = plot.EmbeddingDisplay.from_estimator(model, views, color="seen", method=Numbering())
     green = colors_by_row(display.axes_[0])[:, 1]
     assert_array_equal(np.unique(green, return_inverse=True)[1], data[1])
+
+
+@pytest.mark.parametrize(
+    ("display", "options"),
+    [
+        (plot.EmbeddingDisplay, {"method": "pca"}),
+        (plot.EmbeddingDisplay, {"method": "pca", "color": "rna3"}),
+        (plot.MarkerDisplay, {}),
+        (plot.CompositionDisplay, {"by": "rna3"}),
+    ],
+)
+def test_clusters_are_shown_by_name(named, display, options):
+    figure = display.from_estimator(*named, **options).figure_
+    figure.canvas.draw()
+    texts = {text.get_text() for text in figure.findobj(Text)}
+    assert {"0: b", "1: c", f"2: {NAME}"} <= texts
+
+
+def test_the_learned_features_can_be_drawn(named):
+    model, views = named
+    display = plot.EmbeddingDisplay.from_estimator(
+        model, views, features="learned", method=FunctionTransformer()
+    )
+    assert_allclose(display.panels[1][1], model.transform_views(views)["protein"][:, :2])
+    assert_allclose(display.panels[2][1], model.transform(views)[:, :2])

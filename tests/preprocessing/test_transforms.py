@@ -173,13 +173,13 @@ def test_a_code_is_read_as_a_gap(code):
     x = np.c_[measured(np.random.default_rng(0)), LABELS % 2]
     x[:30, 2] = x[20:50, -1] = np.nan
     preprocessor, summary = planned(np.nan_to_num(x, nan=code), "plain")
-    assert preprocessor.projector.kind.gap_codes == {2: code, 12: code}
+    assert preprocessor.projector.kind.missing_codes == {2: [code], 12: [code]}
     assert_allclose(summary, planned(x, "plain")[1], atol=1e-5)
 
 
 def test_nines_within_reach_of_other_values_are_values():
     x = np.random.default_rng(0).integers(60, 100, (300, 3))
-    assert planned(x, "plain")[0].projector.kind.gap_codes == {}
+    assert planned(x, "plain")[0].projector.kind.missing_codes == {}
 
 
 @pytest.mark.parametrize("column", ["colour", "listed", "review"])

@@ -6,15 +6,17 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import pdist
 from sklearn.metrics import silhouette_score
 from sklearn.neighbors import NearestNeighbors
-from sklearn.preprocessing import scale
 from toy import blobs, quick
 
 from skmvc import Views, load, save
+from skmvc.preprocessing import ViewPreprocessor
 
 
 def test_distances_are_those_of_the_scaled_views(data):
     model = quick(view_weights=[3, 1], max_iter=1).fit(data[0])
-    parts = [scale(x) * (w / x.shape[1]) ** 0.5 for x, w in zip(data[0], [0.75, 0.25], strict=True)]
+    scaled = ViewPreprocessor(projection_dim=None).fit_transform(data[0])
+    pairs = zip(dict(scaled.items()).values(), [0.75, 0.25], strict=True)
+    parts = [x * (weight / x.var(axis=0).sum()) ** 0.5 for x, weight in pairs]
     assert_allclose(pdist(model.embed(data[0])), pdist(np.hstack(parts)), rtol=1e-4)
 
 

@@ -268,3 +268,10 @@ def test_a_view_of_weight_zero_has_no_part_in_the_fit_or_the_vote():
 def test_bad_weights_are_refused(weights, message):
     with pytest.raises(ValueError, match=f"view_weights.*{message}"):
         quick(view_weights=weights).fit(FRAMES)
+
+
+def test_the_trees_heights_show_which_clusters_are_near():
+    rng, classes = np.random.default_rng(0), np.arange(400) % 4
+    x = rng.normal(size=(400, 3)) + np.array([0, 5, 30, 35])[classes, None] * np.eye(3)[0]
+    first_pair, second_pair, root = quick(4).fit(x).linkage_[-3:, 2]
+    assert first_pair <= second_pair < 0.6 * root

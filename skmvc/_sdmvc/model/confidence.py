@@ -74,15 +74,24 @@ class Folds:
 
 def fit_classifiers(
     view: Components, labels: np.ndarray, n_clusters: int, folds: np.ndarray
-) -> np.ndarray:
-    """Linear maps of shape (N_FOLDS, n_components + 1, n_clusters), each without its fold."""
+) -> tuple[np.ndarray, float]:
+    """Fit a linear map without each fold, and give the factor by which all were calibrated.
+
+    The maps have the shape (N_FOLDS, n_components + 1, n_clusters).
+    """
     maps = np.zeros((N_FOLDS, view.x.shape[1] + 1, n_clusters))
     for fold in range(N_FOLDS):
         rows = np.flatnonzero(view.present & (folds != fold))
         if len(rows):
             maps[fold] = ShrinkageLDA(view.take(rows)).linear_map(labels[rows], n_clusters)
     scores = _scores(maps, view.x, folds[view.present])
-    return maps * fit_sharpness(scores, labels[view.present], most=1)
+    sharpness = fit_sharpness(scores, labels[view.present], most=1)
+    return maps * sharpness, sharpness
+
+
+def log_likelihoods(classifiers: np.ndarray, view: Components, folds: np.ndarray) -> np.ndarray:
+    """Score each sample in each cluster by the classifier of its fold; 0 where it is missing."""
+    return Components(_scores(classifiers, view.x, folds[view.present]), view.present).padded()
 
 
 def support(

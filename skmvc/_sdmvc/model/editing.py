@@ -10,6 +10,7 @@ import torch
 
 from ..._data import NO_LABEL, Samples
 from ..._runtime import warn
+from ...cluster._hierarchy import Tree
 from ...cluster._linkage import Merges
 from ..known_labels import KnownLabels
 from .model import Model, cluster_scores, view_scores
@@ -76,7 +77,7 @@ def with_mapped_clusters(model: Model, mapping: np.ndarray) -> Model:
     tree = model.tree
     if tree is not None:
         leaves = replace(tree.leaves, clusters=mapping[tree.leaves.clusters])
-        tree = replace(tree, leaves=leaves, merges=_within_first(tree.merges, leaves.clusters))
+        tree = Tree.of(leaves, _within_first(tree.merges, leaves.clusters))
     return replace(model, tree=tree, centroid_clusters=mapping[model.clusters_of_centroids])
 
 

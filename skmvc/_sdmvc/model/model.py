@@ -6,6 +6,7 @@ The fitted model, and running samples through it.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -15,7 +16,7 @@ from torch import Tensor
 from ..._data import NO_LABEL, ColumnGroups, ColumnRoles, Samples, sample_rows
 from ..._runtime import KeptWarning, in_threads, isolated
 from ...cluster._hierarchy import Leaves, Tree
-from ...cluster._scores import SCORED_ROWS, modularity_score
+from ...cluster._scores import SCORED_ROWS, modularity_score, predictability
 from ...functional import aligned_rate
 from ...preprocessing._components import Components
 from ...preprocessing._concatenation import Embedding
@@ -24,7 +25,7 @@ from ...preprocessing._view_transform import Preprocessor
 from ..training.assignment import Assignment, Vote
 from ..training.data import block_size
 from ..training.networks import is_builtin
-from .confidence import Confidence, Folds, joint_scores, support, with_confidence
+from .confidence import Confidence, Folds, joint_scores, log_likelihoods, support, with_confidence
 from .overrides import Overrides
 from .prototypes import Prototypes
 from .shift import InputSummary
@@ -341,18 +342,42 @@ class Model:
         return self.prototypes.scores(block.trained_components, self.weights, self._folds(block))
 
     def score(self, samples: Samples, device: torch.device, all_views: bool) -> float:
-        """The modularity of the predicted labels, on a fixed subsample."""
+        """Score the predicted labels on a fixed subsample, by all views or the trained ones."""
         samples = samples.without_blanks()
         if not len(samples):
             return 0.0
         samples = samples[sample_rows(samples.mask, SCORED_ROWS, np.random.default_rng(0))]
-        pairs, labels = zip(self.views, samples.views, strict=True), self.predict(samples, device)
-        components = [
-            model.preprocessor.components(view, samples.batch)
-            for model, view in pairs
-            if all_views or model.is_trained
-        ]
-        return modularity_score(components, labels, samples.batch)
+        pairs = zip(self.preprocessors, samples.views, strict=True)
+        components = [fitted.components(view, samples.batch) for fitted, view in pairs]
+        labels = self.predict(samples, device)
+        weights = np.ones(len(self.views)) if all_views else self.vote.weights
+        if self.views[0].sharpness is None:  # an older saved model keeps the score that it had
+            counted = compress(components, [all_views or view.is_trained for view in self.views])
+            return modularity_score(list(counted), labels, samples.batch)
+        return self.predictability(components, labels, samples.batch, weights)
+
+    def predictability(
+        self,
+        components: list[Components],
+        labels: np.ndarray,
+        batch: np.ndarray | None,
+        weights: np.ndarray,
+    ) -> float:
+        """Score ``labels`` by the views' cross-fitted classifiers, given all their components."""
+        pairs = list(zip(self.views, components, strict=True))
+        folds = np.zeros(len(labels), dtype=int)
+        if self.folds is not None:
+            folds = self.folds.of([own for view, own in pairs if view.is_trained])
+        scores = np.stack(
+            [
+                log_likelihoods(view.classifiers, own, folds) / (view.sharpness or 1)
+                for view, own in pairs
+            ]
+        )
+        clusters = self.clusters_of_centroids
+        by_cluster = [scores[..., clusters == k].max(axis=-1) for k in range(self.n_clusters)]
+        present = np.array([own.present for own in components])
+        return predictability(np.stack(by_cluster, axis=-1), present, weights, labels, batch)
 
     def _own_centroids(self, block: Block) -> np.ndarray:
         """Mark the centroids of each sample's cluster, with shape (n_samples, n_centroids)."""

@@ -29,7 +29,7 @@ from ..._data import (
 from ..._runtime import warn
 from ...exceptions import InputShiftWarning
 from ...preprocessing._kinds.counts import Counts
-from ...preprocessing._kinds.missing_codes import GAP_CODES
+from ...preprocessing._kinds.missing_codes import ALL_NINES
 from ...preprocessing._view_transform import Preprocessor
 
 _FITTED_ROWS, _NEW_ROWS = (200, 2000), (50, 200)  # the fewest and the most that are looked at
@@ -96,23 +96,28 @@ class InputSummary:
         if not x.size:
             return found
         names = [_name(view, j) for j in number_columns(view)] if _is_narrow(view) else None
-        is_code = self._gap_codes(x)
+        is_code = self._missing_codes(x, has_depth)
         if is_code.any():
             where = _listed([names[j] for j in np.flatnonzero(is_code.any(0))]) if names else "it"
             found.append(
                 f"{where} held no value near {x[is_code][0]:.0f} in fit. If that is a code for a "
-                "gap, replace it with NaN"
+                "missing value, replace it with NaN"
             )
             x = np.where(is_code, np.nan, x)
         by_column = self._far_columns(x, names) if names and not (has_depth or may_move) else None
         numbers = [self._other_form(x, has_depth), by_column]
         return found + [sentence for sentence in numbers if sentence]
 
-    def _gap_codes(self, x: np.ndarray) -> np.ndarray:
-        """Values of all nines that lie further from the fitted range than it is wide."""
+    def _missing_codes(self, x: np.ndarray, has_depth: bool) -> np.ndarray:
+        """Mark values of all nines that lie further from the fitted range than it is wide.
+
+        Counts of greater depth reach any size, so only a negative count is suspect.
+        """
         low, high, _ = self.ranges
-        is_code = (x < low - (high - low)) | (x > high + (high - low))
-        is_code[is_code] = np.isin(x[is_code], GAP_CODES)
+        is_code = x < low - (high - low)
+        if not has_depth:
+            is_code |= x > high + (high - low)
+        is_code[is_code] = np.isin(x[is_code], ALL_NINES)
         return is_code
 
     def _far_columns(self, x: np.ndarray, names: list[str]) -> str | None:
@@ -243,6 +248,6 @@ def checked_input(
         shifts = summary.shifts(view, isinstance(preprocessor.projector.kind, Counts), has_new)
         sentences += [f"In view {view.name!r}, {shift}." for shift in shifts]
     if sentences:
-        opening = "These samples are unlike those of the fit, so their results may be meaningless."
+        opening = "These samples are unlike those of the fit, so check their results."
         warn(" ".join([opening, *sentences]), InputShiftWarning, stacklevel=5)
     return samples.with_views(views)

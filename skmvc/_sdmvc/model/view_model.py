@@ -25,16 +25,29 @@ class ViewModel:
     weights: dict[str, Any] | None  # the encoder's; None for a view that is ignored
     centers: np.ndarray
     classifiers: np.ndarray  # linear: (n_folds, n_components + 1, n_clusters), intercept last
+    sharpness: float | None  # the factor that calibrated those; None if saved without it
     decoder_weights: dict[str, Any] | None = None  # None in a loaded model
     _encoders: dict[Any, nn.Module] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def trained(
-        cls, preprocessor: Preprocessor, network: ViewNetwork, classifiers: np.ndarray
+        cls,
+        preprocessor: Preprocessor,
+        network: ViewNetwork,
+        classifiers: np.ndarray,
+        sharpness: float,
     ) -> Self:
         encoder, decoder = _weights(network.encoder), _weights(network.decoder)
         centers = _plain(network.centers)
-        return cls(preprocessor, snapshot(network.factory), encoder, centers, classifiers, decoder)
+        return cls(
+            preprocessor,
+            snapshot(network.factory),
+            encoder,
+            centers,
+            classifiers,
+            sharpness,
+            decoder,
+        )
 
     @classmethod
     def ignored(
@@ -43,10 +56,11 @@ class ViewModel:
         factory: Factory,
         centers_shape: tuple[int, ...],
         classifiers: np.ndarray,
+        sharpness: float,
     ) -> Self:
         """A view left out of training: every sample is equally near every centroid."""
         centers = np.zeros(centers_shape, dtype=np.float32)
-        return cls(preprocessor, snapshot(factory), None, centers, classifiers)
+        return cls(preprocessor, snapshot(factory), None, centers, classifiers, sharpness)
 
     @property
     def is_trained(self) -> bool:

@@ -3,7 +3,6 @@
 A classifier of the global features, for clusters that no vote of single views can tell apart.
 """
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -11,8 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from torch import Tensor
 
 from .algorithm import State, Target, assign, kmeans_start, mean_vote, sdmvc, unified_target
@@ -31,9 +29,7 @@ from .trainer import Trainer
 _BISECTIONS = 16
 _RELOCATION_MARGIN = 1.0001  # of the runner-up, so that rounding cannot undo the move
 
-_MIN_MISSED = 0.02  # of the rows; networks miss fewer on any boundary
-_ROWS = 3000
-_C = 1000  # little shrinkage, since what the vote misses is faint in each embedding
+_SHRINKAGE = 1e-6  # little, since what the vote misses is faint in each embedding
 
 
 def train_from_kmeans(trainer: Trainer) -> Iterator[State]:
@@ -112,24 +108,26 @@ def _centers_that_win(now: Assignment, cluster: int, row: int) -> Tensor | None:
     return found
 
 
-def with_joint_classifier(now: Assignment, first: Tensor, last: Tensor) -> Assignment:
-    """If the vote misses labels of the ``last`` target that the embeddings side by side show.
+def with_joint_classifier(assignment: Assignment, first: Tensor, last: Tensor) -> Assignment:
+    """Replace the vote by a classifier of all embeddings, if that fits ``last`` much better.
 
-    That is so for tilted clusters whose columns lie in different views. Where clusters merely
-    overlap, training also moves as many samples from their ``first`` labels, and the vote stands.
+    ``first`` and ``last`` are the labels of the first and the last target. The vote fails on tilted
+    clusters whose columns lie in different views. Where clusters merely overlap, training also
+    moves as many samples from their first labels, and the vote stays.
     """
-    rows = np.flatnonzero(now.present.all(dim=1).cpu())[:_ROWS]
-    z, began, wanted, voted = (x[rows].cpu().numpy() for x in (now.z, first, last, now.labels))
-    n_views, n_clusters, width = now.centers.shape
-    missed, moved = np.sum(voted != wanted), np.sum(began != wanted)
-    if n_views == 1 or missed - moved <= _MIN_MISSED * len(rows) or len(set(wanted)) < n_clusters:
-        return now
+    is_complete = assignment.present.all(dim=1)
+    z, began, wanted, voted = (
+        x[is_complete].cpu().numpy() for x in (assignment.z, first, last, assignment.labels)
+    )
+    n_views, n_clusters, width = assignment.centers.shape
+    n_missed, n_moved = np.sum(voted != wanted), np.sum(began != wanted)
+    if n_missed <= n_moved or len(np.unique(wanted)) < n_clusters:
+        return assignment
     x = z.reshape(len(z), -1).astype(np.float64)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        fitted = LogisticRegression(C=_C).fit(x, wanted)
-    if np.sum(fitted.predict(x) != wanted) > missed / 2:
-        return now
-    linear = np.c_[fitted.coef_, fitted.intercept_]
+    lda = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=_SHRINKAGE).fit(x, wanted)
+    if np.sum(lda.predict(x) != wanted) > n_missed / 2:
+        return assignment
+    linear = np.c_[lda.coef_, lda.intercept_]
     linear = np.pad(linear, [(n_clusters - len(linear), 0), (0, 0)]).T  # two classes have one row
     slopes = linear[:-1].reshape(n_views, width, n_clusters)
-    return replace(now, vote=replace(now.vote, slopes=slopes, intercepts=linear[-1]))
+    return replace(assignment, vote=replace(assignment.vote, slopes=slopes, intercepts=linear[-1]))

@@ -88,8 +88,8 @@ def _orthonormalized(points: Tensor) -> Tensor:
 
 def product_vote(trainer: Trainer, q: Tensor) -> Vote:
     """A product of experts, whose prior is the mean over the samples of Eq. 25."""
-    prior = Vote(trainer.weights)(q, trainer.data.present).mean(dim=0)
-    return Vote(trainer.weights, prior.cpu().numpy())
+    mean = Vote(trainer.weights)(q, trainer.data.present).cpu().numpy()
+    return Vote(trainer.weights, np.average(mean, axis=0, weights=trainer.repeats))
 
 
 def refined_target(

@@ -20,6 +20,8 @@ from .settings import Settings
 from .stacked import StackedStep, can_stack
 from .steps import AutogradStep, GraphedStep, Objective, Step, run_steps
 
+# The rows of a small cluster are repeated until it has this part of an even share of each pass.
+_MIN_CLUSTER_SHARE = 0.5
 # Oversampled rows add at most this share to a pass, and none of them is repeated more often.
 _OVERSAMPLED_SHARE, _MAX_REPEATS = 0.25, 20
 
@@ -57,6 +59,11 @@ class Trainer:
         self._step: Step | None = None
         self._is_oversampled = np.zeros(len(data), dtype=bool)
         self._fixed_batches: Tensor | None = None
+        # How often each row comes up in one pass of fine-tuning.
+        self.repeats = np.ones(len(data), dtype=int)
+        if labels is not None:
+            least = _MIN_CLUSTER_SHARE * len(labels) / self.n_clusters
+            self.repeats = np.ceil(least / np.bincount(labels)[labels]).astype(int)
 
     @property
     def centers(self) -> Tensor:
@@ -149,7 +156,8 @@ class Trainer:
             return fixed[torch.arange(length, device=fixed.device) % len(fixed)]
         n_rows, hard = len(self.data), np.flatnonzero(self._is_oversampled)
         repeats = min(int(_OVERSAMPLED_SHARE * n_rows / max(len(hard), 1)), _MAX_REPEATS)
-        return self.data.batches(length, size, self.rng, np.r_[:n_rows, hard.repeat(repeats)])
+        pool = np.r_[np.arange(n_rows).repeat(self.repeats), hard.repeat(repeats)]
+        return self.data.batches(length, size, self.rng, pool)
 
     def _make_step(self, target: Tensor | None) -> Step:
         """The quickest kind of step that suits these networks and this device."""

@@ -1,4 +1,4 @@
-"""Every row's id and label, packed small enough for the page. Its script makes the CSV of them."""
+"""Every row's id and label, compressed for the page, whose script makes a CSV file of them."""
 
 import base64
 import os
@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._data import PHOTO, Samples, align_labels
-from .._features import Source
-from .._fitted import given_views
+from .._features import DescribedView
+from .._fitted import raw_views
 
 _END = "\x1f"  # ASCII's unit separator
 _MAX_BYTES = 2**28  # of ids padded to the longest, which the browser must hold
 
 
 class Ids(NamedTuple):
+    """What the page calls the rows."""
+
     heading: str
     values: np.ndarray | None  # None if the rows have only their positions
 
@@ -25,16 +27,13 @@ class Ids(NamedTuple):
         return ["" if value is None else str(value) for value in self.values[rows].tolist()]
 
 
-POSITIONS = Ids("row", None)
-
-
-def find_ids(X: Any, samples: Samples, sources: list[Source], has_id_column: bool) -> Ids:
-    """The samples' own ids, or else a column of ids that the fit left out, or of photos' files."""
+def find_ids(X: Any, samples: Samples, views: list[DescribedView], has_id_column: bool) -> Ids:
+    """Find the samples' own ids, or else a column of ids that the fit left out, or file names."""
     if samples.ids is not None and not np.array_equal(samples.ids, np.arange(len(samples))):
-        names = (getattr(view.index, "name", None) for view in given_views(X))
+        names = (getattr(view.index, "name", None) for view in raw_views(X))
         return Ids(str(next(filter(None, names), "id")), samples.ids)
-    used = {column for source in sources for column in source.columns}
-    for view in given_views(X) if has_id_column else ():
+    used = {column for described in views for column in described.columns}
+    for view in raw_views(X) if has_id_column else ():
         for j, column in enumerate(view.columns or ()):
             if column not in used and view.present.all():
                 cells = view.select(np.array([j])).read()
@@ -46,11 +45,11 @@ def find_ids(X: Any, samples: Samples, sources: list[Source], has_id_column: boo
             cells = view.read().ravel()
             if all(isinstance(cell, str | os.PathLike) for cell in cells):
                 return Ids("file", _without_shared_folder(list(map(os.fsdecode, cells))))
-    return POSITIONS
+    return Ids("row", None)
 
 
 def _without_shared_folder(paths: list[str]) -> np.ndarray:
-    """It says nothing of a photo, and may give away the name of a user."""
+    """Remove the folder that all paths share, which may give away the name of a user."""
     folder = os.path.dirname(paths[0])
     while folder and not all(path.startswith(folder + os.sep) for path in paths):
         folder = folder.rpartition(os.sep)[0]
@@ -58,12 +57,12 @@ def _without_shared_folder(paths: list[str]) -> np.ndarray:
 
 
 def pack_labels(labels: np.ndarray) -> str:
-    """Each label plus one, so that -1 is 0."""
+    """Pack each label plus one, so that -1 becomes 0."""
     return _pack((labels + 1).astype("<u4"))
 
 
 def pack_ids(ids: Ids) -> str | None:
-    """In UTF-8, each ended and then padded with zeros. None without ids, or with far too many."""
+    """Pack the ids as UTF-8, ended by ``_END`` and padded with zeros; None if none or too many."""
     if ids.values is None:
         return None
     ended = (text.replace(_END, " ") + _END for text in ids.of(np.arange(len(ids.values))))
@@ -72,9 +71,10 @@ def pack_ids(ids: Ids) -> str | None:
 
 
 def _pack(items: np.ndarray) -> str:
-    """All first bytes, then all second bytes and so on, as in HDF5's shuffle filter, deflated.
+    """Shuffle the bytes of an array, deflate them, and encode them in Base64.
 
-    A million ids that count upwards then take a few kilobytes.
+    As in HDF5's shuffle filter, all first bytes come first, then all second bytes, and so on. A
+    million ids that count upwards then take a few kilobytes.
     """
     shuffled = items.view(np.uint8).reshape(len(items), -1).T.tobytes()
     return base64.b64encode(zlib.compress(shuffled, level=2)).decode()

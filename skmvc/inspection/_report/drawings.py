@@ -3,36 +3,75 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster.hierarchy import dendrogram
-from sklearn.manifold import TSNE
 
 from ..._data import named_batches
-from .wording import clipped
+from .._drawing import (
+    MISSING_COLOR,
+    central_points,
+    lay_out_tree,
+    palette,
+    shorten,
+    shorten_names,
+    tsne,
+)
 
-MAP_SIZE = 800, 560  # in the units of its SVG
+MAP_SIZE = np.array([800, 560])  # in the units of its SVG, as are the next two
 
 _MARGIN = 20
-_PERPLEXITY = 30
-_MIN_ROWS_FOR_TSNE = 5
-_LEAF_SPACING = 10  # in SciPy's dendrogram
-_GOLDEN_ANGLE = 137.508  # hues this far apart never repeat, and neighbours differ most
-# From the schemes of Paul Tol, who chose them with the colour-blind in mind.
-_COLORS = [
-    "#0077bb",
-    "#ee7733",
-    "#009988",
-    "#ee3377",
-    "#999933",
-    "#33bbee",
-    "#882255",
-    "#ddaa33",
-    "#332288",
-    "#117733",
-]
-_OTHERS = "#9aa0a6"
+_LABEL_SIZE = np.array([40, 32])  # of a number of two digits, as large as a phone shows it
+_MAX_HIDDEN = 0.2  # the share of a cluster's dots that a label may cover without being moved
+# Where a label may go, in label sizes from its cluster's centre.
+_LABEL_PLACES = np.array(
+    [(0, 0), (0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1)]
+)
+_TREE_WIDTH = 0.97  # of its SVG, which leaves room for the line of the last merge
+_MAX_BATCHES = 10  # that have a colour of their own
 
 
-class Batches(NamedTuple):
+def map_points(x: np.ndarray) -> np.ndarray:
+    """Place rows by t-SNE, and stretch them to fill the map, with their longer side across."""
+    points = tsne(x)
+    points = points[:, np.argsort(-np.ptp(points, axis=0))]
+    middle = (points.min(axis=0) + points.max(axis=0)) / 2
+    points = (points - middle) / np.maximum(np.ptp(points, axis=0), 1e-30)
+    return np.rint(points * (MAP_SIZE - 2 * _MARGIN) + MAP_SIZE / 2).astype(int)
+
+
+def label_positions(points: np.ndarray, labels: np.ndarray, n_clusters: int) -> np.ndarray:
+    """Choose where to write each cluster's number; NaN for one that has no points.
+
+    That is its centre, unless the number would hide much of any cluster there, or another number.
+    """
+    positions = central_points(points, labels, n_clusters)
+    sizes, placed = np.bincount(labels), np.empty((0, 2))
+    for cluster in np.flatnonzero(sizes):
+        candidates = positions[cluster] + _LABEL_PLACES * _LABEL_SIZE
+        candidates = np.clip(candidates, _LABEL_SIZE / 2, MAP_SIZE - _LABEL_SIZE / 2)
+        costs = []
+        for candidate in candidates:
+            is_hidden = np.all(np.abs(points - candidate) < _LABEL_SIZE / 2, axis=1)
+            hidden_shares = np.bincount(labels, is_hidden) / np.maximum(sizes, 1)
+            n_clashes = np.all(np.abs(placed - candidate) < _LABEL_SIZE, axis=1).sum()
+            costs.append(max(hidden_shares.max(), _MAX_HIDDEN) + n_clashes)
+        positions[cluster] = candidates[np.argmin(costs)]
+        placed = np.vstack([placed, positions[cluster]])
+    return positions
+
+
+class TreeDrawing(NamedTuple):
+    order: list[int]  # the clusters from top to bottom
+    path: str  # for an SVG that is 1 wide, and 1 high for each cluster
+
+
+def draw_tree(linkage: np.ndarray) -> TreeDrawing:
+    """Draw a linkage with its leaves at the right, and each merge at its height."""
+    order, rows, heights = lay_out_tree(linkage)
+    corners = np.stack([1 - _TREE_WIDTH * heights / heights.max(), rows + 0.5], axis=2)
+    forks = ("M" + " ".join(f"{x:.3f},{y:.2f}" for x, y in fork) for fork in corners)
+    return TreeDrawing(order, "".join(forks))
+
+
+class BatchColumn(NamedTuple):
     """One batch column. Its rare levels are pooled in a last one."""
 
     name: str
@@ -41,47 +80,20 @@ class Batches(NamedTuple):
     codes: np.ndarray  # each row's level
 
 
-def color(i: int) -> str:
-    if i < len(_COLORS):
-        return _COLORS[i]
-    return f"hsl({i * _GOLDEN_ANGLE % 360:.0f} {(70, 50)[i % 2]}% {(38, 50, 62)[i % 3]}%)"
-
-
-def map_points(x: np.ndarray) -> np.ndarray:
-    """By t-SNE, filling the map. Identical rows are placed once, or they would fan out."""
-    distinct, inverse = np.unique(x.astype(np.float32), axis=0, return_inverse=True)
-    flat = np.pad(distinct, [(0, 0), (0, max(2 - x.shape[1], 0))])
-    if len(flat) >= _MIN_ROWS_FOR_TSNE:
-        perplexity = min(_PERPLEXITY, len(flat) / 4)
-        flat = TSNE(perplexity=perplexity, max_iter=500, random_state=0).fit_transform(flat)
-    flat = flat[inverse.ravel(), :2]
-    flat = flat[:, np.argsort(-np.ptp(flat, axis=0))]
-    flat = (flat - (flat.min(axis=0) + flat.max(axis=0)) / 2) / np.maximum(np.ptp(flat, 0), 1e-30)
-    return np.rint(flat * np.subtract(MAP_SIZE, 2 * _MARGIN) + np.divide(MAP_SIZE, 2)).astype(int)
-
-
-def tree_branches(linkage: np.ndarray) -> tuple[list[int], str]:
-    """The clusters from top to bottom, and an SVG path that is 1 wide and 1 high for each.
-
-    Merges are spaced evenly, since the heights of well-parted clusters all lie near 1.
-    """
-    heights = np.linspace(0, 0.97, len(linkage) + 1)[1:]
-    drawing = dendrogram(np.c_[linkage[:, :2], heights, linkage[:, 3]], no_plot=True)
-    x = 1 - np.array(drawing["dcoord"])
-    corners = np.stack([x, np.array(drawing["icoord"]) / _LEAF_SPACING], axis=2)
-    lines = ("M" + " ".join(f"{x:.3f},{y:.2f}" for x, y in fork) for fork in corners)
-    return drawing["leaves"], "".join(lines)
-
-
-def read_batches(batch: np.ndarray | None) -> list[Batches]:
+def read_batch_columns(batch: np.ndarray | None, n_clusters: int) -> list[BatchColumn]:
+    """Name and colour the levels of each batch column, in colours that no cluster has."""
+    if batch is None:
+        return []
+    spare_colors = palette(n_clusters + _MAX_BATCHES)[n_clusters:]
     columns = []
-    for name, labels in ({} if batch is None else named_batches(batch)).items():
+    for name, labels in named_batches(batch).items():
         levels, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-        kept = np.sort(np.argsort(-sizes, kind="stable")[: len(_COLORS)])
-        names, colors = [clipped(level) for level in levels[kept]], _COLORS[::-1][: len(kept)]
+        kept = np.sort(np.argsort(-sizes, kind="stable")[:_MAX_BATCHES])
+        names, colors = shorten_names(levels[kept]), spare_colors[: len(kept)]
         if len(kept) < len(levels):
-            names, colors = [*names, f"{len(levels) - len(kept)} more"], [*colors, _OTHERS]
-        position = np.full(len(levels), len(kept))
-        position[kept] = np.arange(len(kept))
-        columns.append(Batches(clipped(name) or "batch", names, colors, position[codes]))
+            names.append(f"{len(levels) - len(kept)} more")
+            colors.append(MISSING_COLOR)
+        new_code = np.full(len(levels), len(kept))
+        new_code[kept] = np.arange(len(kept))
+        columns.append(BatchColumn(shorten(name) or "batch", names, colors, new_code[codes]))
     return columns

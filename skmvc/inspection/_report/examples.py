@@ -8,75 +8,96 @@ import numpy as np
 from scipy import sparse
 
 from ..._data import PHOTO, Samples, View, is_picture, open_photo
-from .._features import Source
+from .._drawing import shorten, shorten_names
+from .._features import DescribedView
 from .._traits import Trait
-from .wording import cell, clipped
+from .wording import cell
 
-_COLUMNS = 5  # of a table; one with no more than ``_WHOLE`` is shown whole
-_WHOLE = 7
+_MAX_COLUMNS, _MAX_COLUMNS_OF_WHOLE = 5, 7  # data with no more than the latter is shown whole
 _QUOTE_LENGTH = 200  # characters
-_TEXT_COLUMNS = 2
-_PICTURE_VIEWS = 2
+_MAX_TEXT_COLUMNS = 2
+_MAX_PICTURE_VIEWS = 2
 _THUMBNAIL_SIDE = 80  # pixels
 
 
 class Examples(NamedTuple):
     ids: list[str]
-    headings: list[str]
-    cells: list[list[str]]  # for each row
+    columns: dict[str, list[str]]  # by heading, the value in each row
     quotes: list[str]  # for each row
-    pictures: list[list[str | None]]  # for each view of them, an address for each row
+    pictures: list[list[str | None]]  # for each view of pictures, a data URL for each row
 
 
-def picture_views(sources: list[Source], samples: Samples) -> list[View]:
-    """Those of files or PIL images, and then those of pixels."""
+def picture_views(views: list[DescribedView], samples: Samples) -> list[View]:
+    """Return the views of files or PIL images, and then those of pixels."""
     files = [view.as_given for view in samples.views if view.as_given.types == (PHOTO,)]
     arrays = [
-        s.view for s in sources if is_picture(s.view.sample_shape) and s.kind.name != "series"
+        described.view
+        for described in views
+        if is_picture(described.view.sample_shape) and described.kind.name != "series"
     ]
-    return [*files, *arrays][:_PICTURE_VIEWS]
+    return (files + arrays)[:_MAX_PICTURE_VIEWS]
+
+
+def without_repeated_texts(views: list[DescribedView], rows: np.ndarray) -> np.ndarray:
+    """Drop each row whose quotation is that of an earlier one."""
+    texts, seen, kept = quotes(views, rows, _QUOTE_LENGTH), set(), []
+    if not texts:
+        return rows
+    for row, text in zip(rows, texts, strict=True):
+        if not text or text.casefold() not in seen:
+            kept.append(row)
+        seen.add(text.casefold())
+    return np.array(kept)
 
 
 def show_rows(
-    sources: list[Source],
+    views: list[DescribedView],
     pictures: list[View],
     rows: np.ndarray,
     ids: list[str],
     traits: list[Trait],
 ) -> Examples:
-    """The table has the columns that set the cluster apart."""
-    columns = _columns(sources, traits)
-    values = [[cell(v, source.form(j)) for v in _read(source, j, rows)] for source, j in columns]
+    """Format these rows. Of wide data, the table has only the columns of the cluster's traits."""
+    chosen = _choose_columns(views, traits)
+    headings = shorten_names(described.heading(j) for described, j in chosen)
+    values = [
+        [cell(value, described.types[j]) for value in _read_column(described, j, rows)]
+        for described, j in chosen
+    ]
     return Examples(
-        ids,
-        [clipped(source.heading(j)) for source, j in columns],
-        [list(row) for row in zip(*values, strict=True)],
-        quotes(sources, rows, _QUOTE_LENGTH),
+        shorten_names(ids),
+        dict(zip(headings, values, strict=True)),
+        quotes(views, rows, _QUOTE_LENGTH),
         [[_thumbnail(view, row) for row in rows] for view in pictures],
     )
 
 
-def quotes(sources: list[Source], rows: np.ndarray, length: int) -> list[str]:
-    """The start of each row's texts, or nothing at all if there is no column of text."""
+def quotes(views: list[DescribedView], rows: np.ndarray, length: int) -> list[str]:
+    """Return the start of each row's texts; an empty list if there is no column of text."""
     columns = [
-        (s, j) for s in sources for j, kind in enumerate(s.view.types or ()) if kind == "text"
+        (described, j)
+        for described in views
+        for j, column_type in enumerate(described.view.types or ())
+        if column_type == "text"
     ]
-    texts = [_read(source, j, rows) for source, j in columns[:_TEXT_COLUMNS]]
-    return [clipped(" · ".join(filter(None, row)), length) for row in zip(*texts, strict=True)]
+    texts = [_read_column(described, j, rows) for described, j in columns[:_MAX_TEXT_COLUMNS]]
+    return [shorten(" · ".join(filter(None, row)), length) for row in zip(*texts, strict=True)]
 
 
-def _columns(sources: list[Source], traits: list[Trait]) -> list[tuple[Source, int]]:
-    flat = [source for source in sources if len(source.view.sample_shape) <= 1]
-    if sum(source.view.width for source in flat) <= _WHOLE:
-        columns = [(source, j) for source in flat for j in range(source.view.width)]
+def _choose_columns(
+    views: list[DescribedView], traits: list[Trait]
+) -> list[tuple[DescribedView, int]]:
+    flat = [described for described in views if described.is_flat]
+    if sum(described.view.width for described in flat) <= _MAX_COLUMNS_OF_WHOLE:
+        columns = [(described, j) for described in flat for j in range(described.view.width)]
     else:
-        columns = list(dict.fromkeys((trait.source, trait.column) for trait in traits))[:_COLUMNS]
-    return [(source, j) for source, j in columns if source.types[j] != "text"]
+        columns = list(dict.fromkeys((t.described, t.column) for t in traits))[:_MAX_COLUMNS]
+    return [(described, j) for described, j in columns if described.types[j] != "text"]
 
 
-def _read(source: Source, j: int, rows: np.ndarray) -> list:
-    """One column in these rows, with None where the view is missing."""
-    view, cells = source.view.take(rows), np.full(len(rows), None)
+def _read_column(described: DescribedView, j: int, rows: np.ndarray) -> list:
+    """Read one column in these rows, with None where the view is missing."""
+    view, cells = described.view.take(rows), np.full(len(rows), None)
     if view.present.any():
         block = view.read()
         block = sparse.csr_array(block)[:, [j]].toarray() if sparse.issparse(block) else block[:, j]
@@ -85,7 +106,7 @@ def _read(source: Source, j: int, rows: np.ndarray) -> list:
 
 
 def _thumbnail(view: View, row: int) -> str | None:
-    """As an address that holds its own data; None if the row lacks the view."""
+    """Return a small JPEG as a data URL; None if the row lacks the view."""
     if not view.present[row]:
         return None
     [photo] = view.take([row]).read()

@@ -1,4 +1,4 @@
-// The map's hovering and colours, and the CSV. The rest of the page needs no script.
+// The map's tooltips and colours, and the CSV file. The rest of the page needs no script.
 // Users' text reaches the document only through textContent.
 "use strict";
 
@@ -8,10 +8,10 @@ const dots = [...byId("dots").children];
 
 const REACH = 24; // pixels from the pointer, within which the nearest dot is described
 const DOUBTS = [
-  { from: 0, name: "clear", color: "#c3cbd3" },
+  { from: 0, name: "no doubt", color: "#c3cbd3" },
   { from: 0.15, name: "slight doubt", color: "#f2b134" },
-  { from: 0.3, name: "doubtful", color: "#e0592a" },
-  { from: 0.5, name: "very doubtful", color: "#7a0c2e" },
+  { from: 0.3, name: "some doubt", color: "#e0592a" },
+  { from: 0.5, name: "much doubt", color: "#7a0c2e" },
 ];
 
 function element(tag, text) {
@@ -19,6 +19,10 @@ function element(tag, text) {
 }
 
 // Colours
+
+function clusterOf(i) {
+  return data.clusters[data.map.labels[i]];
+}
 
 function doubtOf(i) {
   return DOUBTS.findLast((step) => data.map.doubts[i] >= step.from);
@@ -29,15 +33,18 @@ function batchLevels(column) {
 }
 
 function coloring(choice) {
-  if (choice === "cluster") return { key: [], of: (i) => data.clusters[data.map.labels[i]] };
-  if (choice === "doubt") return { key: DOUBTS, of: doubtOf };
-  const key = batchLevels(data.batches[choice]);
-  return { key, of: (i) => key[data.batches[choice].codes[i]] };
+  if (choice === "cluster") return { name: choice, key: [], entryOf: clusterOf };
+  if (choice === "doubt") return { name: choice, key: DOUBTS, entryOf: doubtOf };
+  const column = data.batches[choice];
+  const key = batchLevels(column);
+  return { name: column.name, key, entryOf: (i) => key[column.codes[i]] };
 }
 
 function recolor(choice) {
-  const { key, of } = coloring(choice);
-  dots.forEach((dot, i) => dot.setAttribute("fill", of(i).color));
+  const { name, key, entryOf } = coloring(choice);
+  dots.forEach((dot, i) => dot.setAttribute("fill", entryOf(i).color));
+  byId("map").setAttribute("aria-label", `A map of the rows, coloured by ${name}`);
+  byId("sizes").classList.toggle("uncolored", choice !== "cluster");
   byId("key").replaceChildren(
     ...key.map(({ name, color }) => {
       const entry = element("span", name);
@@ -52,7 +59,7 @@ function highlight(cluster) {
   dots.forEach((dot, i) => dot.classList.toggle("faded", isFaded(i)));
 }
 
-// Hovering
+// Tooltips
 
 function nearestDot(event) {
   const toScreen = byId("map").getScreenCTM();
@@ -63,12 +70,12 @@ function nearestDot(event) {
 }
 
 function describe(i) {
-  const cluster = data.clusters[data.map.labels[i]];
+  const cluster = clusterOf(i);
   return [
     data.map.ids[i],
     `Cluster ${cluster.number}: ${cluster.name}`,
     ...data.batches.map((column) => `${column.name}: ${column.levels[column.codes[i]]}`),
-    `Assignment: ${doubtOf(i).name}`,
+    `Belongs there with ${doubtOf(i).name}`,
     data.map.quotes[i],
   ].filter(Boolean);
 }
@@ -88,7 +95,30 @@ function showTooltip(i) {
   tooltip.style.top = `${above < 0 ? dot.bottom - frame.top + 6 : above}px`;
 }
 
-// The CSV
+// Left and right step through the dots of a cluster, and on to the next. Up and down skip to the
+// first dot of another cluster.
+const keyboardOrder = dots
+  .map((_, i) => i)
+  .sort((a, b) => data.map.labels[a] - data.map.labels[b] || dots[a].cx.baseVal.value - dots[b].cx.baseVal.value);
+const keyboardLabels = keyboardOrder.map((i) => data.map.labels[i]);
+let keyboardPlace = 0;
+
+function stepThroughDots(event) {
+  const label = keyboardLabels[keyboardPlace];
+  const place = {
+    ArrowRight: keyboardPlace + 1,
+    ArrowLeft: keyboardPlace - 1,
+    ArrowDown: keyboardLabels.lastIndexOf(label) + 1,
+    ArrowUp: keyboardLabels.indexOf(keyboardLabels.at(keyboardLabels.indexOf(label) - 1)),
+  }[event.key];
+  if (event.key === "Escape") showTooltip(null);
+  if (place === undefined) return;
+  event.preventDefault();
+  keyboardPlace = (place + dots.length) % dots.length;
+  showTooltip(keyboardOrder[keyboardPlace]);
+}
+
+// The CSV file
 
 // The inverse of _pack in download.py.
 async function unpack(text, count) {
@@ -138,11 +168,15 @@ async function download() {
 for (const type of ["pointermove", "pointerdown"]) {
   byId("map").addEventListener(type, (event) => showTooltip(nearestDot(event)));
 }
-byId("map").addEventListener("mouseleave", () => showTooltip(null));
+for (const type of ["mouseleave", "blur"]) byId("map").addEventListener(type, () => showTooltip(null));
+byId("map").addEventListener("keydown", stepThroughDots);
+byId("map").addEventListener("focus", () => {
+  if (byId("map").matches(":focus-visible")) showTooltip(keyboardOrder[keyboardPlace]);
+});
 [...byId("sizes").children].forEach((entry, cluster) => {
-  entry.addEventListener("pointerenter", () => highlight(cluster));
-  entry.addEventListener("pointerleave", () => highlight(null));
+  for (const type of ["pointerenter", "focusin"]) entry.addEventListener(type, () => highlight(cluster));
+  for (const type of ["pointerleave", "focusout"]) entry.addEventListener(type, () => highlight(null));
 });
 byId("coloring").addEventListener("change", (event) => recolor(event.target.value));
 byId("download").addEventListener("click", download);
-byId("coloring").hidden = byId("download").hidden = false;
+for (const id of ["coloring", "download", "usage"]) byId(id).hidden = false;

@@ -1,10 +1,8 @@
-"""One HTML page on a fitted model."""
+"""The public ``report``, which fills the template and embeds the style sheet and the script."""
 
 import base64
 import hashlib
 import os
-from collections.abc import Callable
-from functools import partial
 from importlib.resources import files
 from numbers import Integral
 from pathlib import Path
@@ -13,85 +11,29 @@ from typing import Any
 import numpy as np
 
 from ..._io import check_writable, write_files
+from ..._numerics.matching import contingency
 from ..._runtime import import_extra
 from ..._version import __version__
+from ...cluster._reproducibility import DISSOLVED, STABLE
 from ...cluster._valleys import LEVEL
+from .._drawing import shorten
 from .._fitted import fitted_step
-from .._significance import cluster_significance
-from .._stability import cluster_stability
+from .._stability import Stability, TooFewSamples, cluster_stability
 from . import wording
 from .content import Content, gather
 from .download import pack_ids, pack_labels
-from .drawings import MAP_SIZE
-from .verdict import DISSOLVED, STABLE
+from .drawings import MAP_SIZE, BatchColumn
 
 _MAX_BYTES = 5_000_000  # what any mail server takes
-
-
-def render(content: Content, title: str) -> bytes:
-    """Ids that would make the page too large to send are left out of its CSV."""
-    page = _render(content, title, pack_ids(content.ids))
-    return page if len(page) < _MAX_BYTES else _render(content, title, None)
-
-
-def _render(content: Content, title: str, packed_ids: str | None) -> bytes:
-    import jinja2  # an extra
-
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    for name in "clipped", "count", "listed", "number", "percent", "pvalue", "sides":
-        environment.filters[name] = getattr(wording, name)
-    script = _read("page.js")
-    page = environment.from_string(_read("page.html")).render(
-        vars(content),
-        title=title,
-        version=__version__,
-        style=_read("page.css"),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        data=_script_data(content, packed_ids),
-        compositions=[_composition(content, batches.codes) for batches in content.batches],
-        map_size=MAP_SIZE,
-        limits={"stable": STABLE, "dissolved": DISSOLVED, "level": LEVEL},
-    )
-    return page.encode(errors="replace")
-
-
-def _read(name: str) -> str:
-    return files(__package__).joinpath(name).read_text(encoding="utf-8")
-
-
-def _script_data(content: Content, packed_ids: str | None) -> dict[str, Any]:
-    rows = content.map.rows
-    return {
-        "clusters": [
-            {"number": c.number, "name": c.name, "color": c.color} for c in content.clusters
-        ],
-        "batches": [
-            batches._asdict() | {"codes": batches.codes[rows].tolist()}
-            for batches in content.batches
-        ],
-        "map": {
-            "ids": list(map(wording.clipped, content.ids.of(rows))),
-            "labels": content.labels[rows].tolist(),
-            "doubts": content.map.doubts.round(2).tolist(),
-            "quotes": content.map.quotes,
-        },
-        "csv": {
-            "size": len(content.labels),
-            "heading": "row" if packed_ids is None else content.ids.heading,
-            "ids": packed_ids,
-            "labels": pack_labels(content.labels),
-        },
-    }
-
-
-def _composition(content: Content, codes: np.ndarray) -> np.ndarray:
-    """Each batch's share of each cluster."""
-    counts = np.zeros((len(content.clusters) + 1, codes.max() + 1))
-    np.add.at(counts, (content.labels, codes), 1)  # the label -1 takes the extra row
-    return counts[:-1] / np.maximum(counts[:-1].sum(axis=1, keepdims=True), 1)
+_FILTERS = {
+    "count": wording.count,
+    "number": wording.number,
+    "percent": wording.percent,
+    "plain_warning": wording.plain_warning,
+    "pvalue": wording.pvalue,
+    "shorten": shorten,
+    "trait_values": wording.trait_values,
+}
 
 
 def report(
@@ -126,7 +68,8 @@ def report(
     n_jobs : int, optional
         How many of those fits joblib does at once.
     random_state : int, RandomState or None, default=0
-        The seed for significance and stability.
+        The seed for stability. The other checks have the fixed seed of those in ``fit``, so for the
+        samples of the fit the verdict is "poor" exactly if ``fit`` warned of weak clusters.
     """
     import_extra("jinja2", "report", "report")
     fitted_step(model)
@@ -139,17 +82,81 @@ def report(
         )
     check_writable(path)
 
-    significance = partial(_attempt, cluster_significance, model, X, random_state=random_state)
-    options = {"n_resamples": n_resamples, "n_jobs": n_jobs, "random_state": random_state}
-    stability = partial(_attempt, cluster_stability, model, X, **options)
-    skipped = partial(str, "The report was made with n_resamples=0.")
-    content = gather(model, X, significance, stability if n_resamples else skipped)
-    write_files({path: render(content, title)})
+    def measure_stability() -> Stability | str:
+        if not n_resamples:
+            return "The repeats were switched off for this report."
+        try:
+            return cluster_stability(
+                model, X, n_resamples=n_resamples, n_jobs=n_jobs, random_state=random_state
+            )
+        except TooFewSamples:
+            return "The rows are too few to repeat the analysis on half of them."
+
+    write_files({path: render(gather(model, X, measure_stability), title)})
 
 
-def _attempt(check: Callable[..., Any], *args: Any, **options: Any) -> Any:
-    """The result, or the reason for none: data too small to resample, say, still gets a page."""
-    try:
-        return check(*args, **options)
-    except ValueError as error:
-        return str(error)
+def render(content: Content, title: str) -> bytes:
+    """Render the page. Ids that would make it too large to send are left out of its CSV file."""
+    page = _fill_template(content, title, pack_ids(content.ids))
+    return page if len(page) < _MAX_BYTES else _fill_template(content, title, None)
+
+
+def _fill_template(content: Content, title: str, packed_ids: str | None) -> bytes:
+    import jinja2  # an extra
+
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters.update(_FILTERS)
+    script = _read_resource("page.js")
+    page = environment.from_string(_read_resource("page.html")).render(
+        vars(content),
+        title=title,
+        version=__version__,
+        style=_read_resource("page.css"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        data=_script_data(content, packed_ids),
+        compositions=[_batch_shares(content, column) for column in content.batches],
+        map_size=MAP_SIZE,
+        limits={"stable": STABLE, "dissolved": DISSOLVED, "level": LEVEL},
+    )
+    return page.encode(errors="replace")
+
+
+def _read_resource(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _script_data(content: Content, packed_ids: str | None) -> dict[str, Any]:
+    """Collect what the script needs for the map's tooltips and colours, and for the CSV file."""
+    rows = content.map.rows
+    return {
+        "clusters": [
+            {"number": cluster.number, "name": cluster.name, "color": cluster.color}
+            for cluster in content.clusters
+        ],
+        "batches": [
+            column._asdict() | {"codes": column.codes[rows].tolist()} for column in content.batches
+        ],
+        "map": {
+            "ids": list(map(shorten, content.ids.of(rows))),
+            "labels": content.labels[rows].tolist(),
+            "doubts": content.map.doubts.round(2).tolist(),
+            "quotes": content.map.quotes,
+        },
+        "csv": {
+            "size": len(content.labels),
+            "heading": "row" if packed_ids is None else content.ids.heading,
+            "ids": packed_ids,
+            "labels": pack_labels(content.labels),
+        },
+    }
+
+
+def _batch_shares(content: Content, column: BatchColumn) -> np.ndarray:
+    """Compute each batch's share of each cluster, with shape (n_clusters, n_levels)."""
+    has_label = content.labels >= 0
+    labels, codes = content.labels[has_label], column.codes[has_label]
+    counts = contingency(labels, codes, len(content.clusters), len(column.levels))
+    return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)

@@ -24,12 +24,25 @@ class Kind(ABC):
     forms: ClassVar[set[Form]] = {"numbers"}  # of the views that it can scale
     # Whether the components keep the size that this gives them, and are not rescaled to variance 1.
     keeps_scale: ClassVar[bool] = False
+    # Whether the rows are bags of words or the like. Any few that share rare terms then lie far
+    # from the rest, so separated groups say nothing about the clusters.
+    is_bag: ClassVar[bool] = False
     # Whether the projection leaves out the rows' mean direction.
     omits_mean_direction: ClassVar[bool] = False
     # Whether the default network for images of this kind is dense, and not convolutional.
     flattens_images: ClassVar[bool] = False
 
     is_sparse: bool
+
+    @property
+    def missing_codes(self) -> dict[int, list[float]]:
+        """The values that are read as missing, such as 999, by the position of their column."""
+        return {}
+
+    @property
+    def possible_codes(self) -> dict[int, list[float]]:
+        """The values that look like such codes but are taken as they are, likewise."""
+        return {}
 
     @classmethod
     @abstractmethod

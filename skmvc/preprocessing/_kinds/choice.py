@@ -186,3 +186,31 @@ def _compare_batches(
 
 def _few(names: np.ndarray) -> list[str]:
     return names[:_SHOWN].tolist()
+
+
+def code_warnings(view: View, kind: Kind) -> list[str]:
+    """Say which values of a view were read as codes for missing values, and which might be."""
+
+    def listed(codes: dict[int, list[float]]) -> str:
+        named = {
+            view.columns[j] if view.columns else j: ", ".join(f"{code:.0f}" for code in values)
+            for j, values in list(codes.items())[:_SHOWN]
+        }
+        return f"{len(codes)} column(s): {named}"
+
+    warnings: list[str] = []
+    if kind.missing_codes:
+        warnings.append(
+            f"In view {view.name!r}, a code far from all other values was read as a missing value, "
+            f"in {listed(kind.missing_codes)}. Replace it with NaN, or with its real value."
+        )
+    if kind.possible_codes:
+        warnings.append(
+            Message(
+                f"In view {view.name!r}, a value far from all others was taken as it is, though it "
+                f"may be a code for a missing value, in {listed(kind.possible_codes)}.",
+                "If it is a code, replace it with NaN.",
+                "If it is a code, name it with --missing.",
+            )
+        )
+    return warnings

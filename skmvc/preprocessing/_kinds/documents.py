@@ -40,6 +40,7 @@ class Documents(Kind):
     """
 
     name: ClassVar[str | None] = "documents"
+    is_bag = True
     forms: ClassVar[set[Form]] = {"texts"}
     is_sparse = False
 

@@ -15,6 +15,7 @@ from ..._data import View, stack_rows
 from .._matrices import (
     as_floats,
     column_moments,
+    dense,
     reciprocal,
     row_totals,
     varying_columns,
@@ -24,7 +25,17 @@ from .base import Kind
 from .counts import Counts
 from .documents import Documents
 from .image import Image
-from .plain import Embedding, NonNegative, Plain, Series, are_flags, has_channel_units
+from .plain import (
+    Embedding,
+    NonNegative,
+    Plain,
+    Series,
+    are_flags,
+    has_channel_units,
+    has_groups,
+    need_second_root,
+    shifts_above_zero,
+)
 from .table import Table
 from .text import Peaks, Text
 
@@ -48,6 +59,7 @@ _MIN_PANEL_WIDTH = 10  # fewer columns are more often amounts than antibodies
 _AT_CEILING = 0.005  # scores and pixels pile up at their maximum, and counts do not
 _MIN_COMMON_FACTOR = 0.1  # the median correlation of a column with the others, in logarithms
 _DEPTH_SPREAD = 0.2  # of log depth: sequencing varies by more, and the size of things by less
+_MARGIN_OF_TYPES = 4.5  # groups this far apart at a common depth are types, though they touch
 # Estimated counts and intensities have fractions, but are many and larger than logarithms are.
 _MIN_ASSAY_WIDTH, _MIN_ASSAY_VALUE = 100, 20
 
@@ -84,8 +96,26 @@ def recognize_kind(view: View) -> Guess:
         return _recognize_bag(x, is_square=view.width == len(view))
     x = x.toarray()
     if np.nanmin(x) < 0:
-        return Guess(Embedding if _are_components(x) else Plain)
-    return _recognize_dense_counts(x)
+        return Guess(_recognize_signed(x))
+    guess = _recognize_dense_counts(x)
+    if guess.kind is Counts and _only_sizes_separate_groups(x, view):
+        return Guess(NonNegative, Counts, "its rows fall into groups by size, which may be depth")
+    return guess
+
+
+def _recognize_signed(x: np.ndarray) -> type[Kind]:
+    """Tell apart components, measurements, and amounts that noise has taken below zero."""
+    if _are_components(x):
+        return Embedding
+    are_skewed = need_second_root(x + shifts_above_zero(x))
+    return NonNegative if np.mean(are_skewed) > 1 / 2 else Plain
+
+
+def _only_sizes_separate_groups(x: np.ndarray, view: View) -> bool:
+    """Tell whether the rows of a narrow view have separated groups that a common depth removes."""
+    if x.shape[1] >= _MIN_ASSAY_WIDTH or not has_groups(np.sqrt(x)):
+        return False
+    return not has_groups(dense(Counts.fit(x, view)(x, np.float64)), _MARGIN_OF_TYPES)
 
 
 def _ordinary_part(view: View) -> sparse.csr_array:
@@ -97,6 +127,9 @@ def _ordinary_part(view: View) -> sparse.csr_array:
     if not largest.any():
         return x[:, :0]
     x = x[(largest > 0) & (largest <= np.quantile(largest[largest > 0], 1 - _WILD_ROWS))]
+    is_negative = with_stored(x, x.data < 0).sum(axis=1) > 0
+    if is_negative.mean() <= _WILD_ROWS:
+        x = x[~is_negative]
     return x[:, varying_columns(x) & (column_moments(x)[1] > 0)]
 
 

@@ -93,10 +93,12 @@ class Table(Kind):
         return cls(types, numbers, terms, weights, True, encoding_weight, codings)
 
     @property
-    def gap_codes(self) -> dict[int, float]:
-        """The columns in which a code is read as a missing value, and their codes."""
-        columns = np.delete(np.arange(len(self.types)), _string_columns(self.types)).tolist()
-        return {columns[j]: code for j, code in Numbers(**self.numbers).gap_codes.items()}
+    def missing_codes(self) -> dict[int, list[float]]:
+        return self._by_table_column(Numbers(**self.numbers).missing_codes)
+
+    @property
+    def possible_codes(self) -> dict[int, list[float]]:
+        return self._by_table_column(Numbers(**self.numbers).possible_codes)
 
     def __call__(self, block: Any, dtype: DTypeLike) -> np.ndarray:
         parts = [Numbers(**self.numbers)(_numbers(block, self.types), dtype)]
@@ -119,6 +121,10 @@ class Table(Kind):
             return None
         n_strings = sum(1 if c == "ranks" else size for c, size in zip(codings, sizes, strict=True))
         return max(1, n_numbers + n_strings + n_encoded)
+
+    def _by_table_column(self, by_number_column: dict[int, Any]) -> dict[int, Any]:
+        columns = np.delete(np.arange(len(self.types)), _string_columns(self.types)).tolist()
+        return {columns[j]: value for j, value in by_number_column.items()}
 
     def _codings(self) -> list[str]:
         if self.codings is not None:

@@ -27,6 +27,7 @@ class Text(Kind):
     """Square roots, weighted so that common terms count less, in rows of unit length."""
 
     name: ClassVar[str | None] = "text"
+    is_bag = True
     is_sparse = True
 
     weights: np.ndarray
