@@ -3,10 +3,9 @@
 import sys
 import warnings
 from argparse import Namespace
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from pathlib import Path
@@ -17,9 +16,8 @@ from .. import inspection
 from .._io import load, save, write_files
 from .._runtime import KeptWarning, command_text, import_extra
 from .._sdmvc.estimator import SDMVCClustering, get_model, set_model
-from .dialect import Dialect
-from .formats import Source, read_file
-from .inputs import as_fitted, as_flagged
+from ..preprocessing._kinds.choice import KINDS
+from .inputs import read_for_fit, read_for_model
 from .output import check_targets, labels_csv, print_bytes
 from .summary import closing, fit_summary, predict_summary
 from .terminal import say
@@ -33,11 +31,15 @@ def cluster(given: Namespace) -> None:
         import_extra("jinja2", "report", "--report")
 
     with _warnings() as heard:
-        paired, roles = as_flagged(_read(given), given, _dialect(given))
+        paired, roles = read_for_fit(given)
         of_reading = [KeptWarning("UserWarning", text) for text in heard()]
         _progress(f"Clustering {len(paired.ids):,} samples")
         model = SDMVCClustering(
-            given.clusters, pretrained=given.pretrained, random_state=given.seed
+            given.clusters,
+            scale=_scale(given.kind, paired.views.names) if given.kind else "auto",
+            pretrained=given.pretrained,
+            device=given.device,
+            random_state=given.seed,
         )
         model.set_params(verbose=int(sys.stderr.isatty()))
         fitted = get_model(model.fit(paired.views))
@@ -47,47 +49,41 @@ def cluster(given: Namespace) -> None:
         said = heard()
 
         summary = fit_summary(model, paired)
-        table = labels_csv(paired.ids, model.labels_, model.cluster_names_)
+        table = labels_csv(paired.ids, paired.files, model.labels_, model.cluster_names_)
         writers: dict[str, Callable[[], bytes]] = {
             "--report": partial(_report, model, paired.views, given),
             "--save": partial(_saved, model),
             "--out": lambda: table,
         }
         write_files({path: writers[flag]() for flag, path in targets.items()})
-    _finish(table, given.out, summary + closing(said, list(targets.values())))
+    _finish(table, given.out, summary + closing(paired.notes, said, list(targets.values())))
 
 
 def predict(given: Namespace) -> None:
     targets = {"--out": given.out} if given.out else {}
     check_targets(targets, [given.model, *given.files])
     with _warnings() as heard:
-        model = load(given.model).set_params(verbose=int(sys.stderr.isatty()))
-        paired, X = as_fitted(model, _read(given), given, _dialect(given))
+        model = load(given.model).set_params(verbose=int(sys.stderr.isatty()), device=given.device)
+        paired, X = read_for_model(model, given)
         _progress(f"Labelling {len(paired.ids):,} samples")
         labels = model.predict(X)
         said = heard()
-    table = labels_csv(paired.ids, labels, model.cluster_names_)
+    table = labels_csv(paired.ids, paired.files, labels, model.cluster_names_)
     write_files(dict.fromkeys(targets.values(), table))
     summary = predict_summary(labels, model.cluster_names_)
-    _finish(table, given.out, summary + closing(said, list(targets.values())))
+    _finish(table, given.out, summary + closing(paired.notes, said, list(targets.values())))
 
 
-def _dialect(given: Namespace) -> Dialect:
-    return Dialect(**{field.name: getattr(given, field.name) for field in fields(Dialect)})
-
-
-def _read(given: Namespace) -> list[Source]:
-    """Every view in the files, each with a name of its own."""
-    sources, seen = [], Counter[str]()
-    for path in given.files:
-        _progress(f"Reading {path}")
-        for source in read_file(path, _dialect(given)):
-            seen[source.name] += 1
-            count = seen[source.name]
-            sources.append(
-                replace(source, name=f"{source.name} ({count})") if count > 1 else source
-            )
-    return sources
+def _scale(kinds: list[str], views: list[str]) -> dict[str, str]:
+    """Turn each ``--kind``, which is ``KIND`` for all views or ``VIEW=KIND``, into ``scale``."""
+    scale = dict.fromkeys(views, "auto")
+    for view, _, kind in sorted(text.rpartition("=") for text in kinds):
+        if view and view not in views:
+            raise ValueError(f"--kind names the view {view!r}, but the views are {views}.")
+        if kind not in KINDS:
+            raise ValueError(f"--kind is one of {list(filter(None, KINDS))}; got {kind!r}.")
+        scale |= dict.fromkeys([view] if view else views, kind)
+    return scale
 
 
 def _report(model: SDMVCClustering, X: object, given: Namespace) -> bytes:

@@ -35,7 +35,7 @@ def _parser() -> ArgumentParser:
         "cluster",
         help="find the clusters in one or more files",
         description="Find clusters. Each file is a view: one description of the same samples.",
-        epilog="Repeat --batch, --drop, --category or --missing to give several.",
+        epilog="Repeat --batch, --drop, --category, --kind, --obsm or --missing to give several.",
     )
     _add_files(cluster)
     add = cluster.add_argument
@@ -43,6 +43,8 @@ def _parser() -> ArgumentParser:
     _add_roles(cluster)
     add("--drop", metavar="COLUMN", help="leave out a column, such as an outcome", **_REPEATED)
     add("--category", metavar="COLUMN", help="read a column's numbers as categories", **_REPEATED)
+    about = "how to scale all views, or VIEW=KIND one of them, such as counts (default: recognised)"
+    add("--kind", metavar="KIND", help=about, **_REPEATED)
     about = "read text and photos with pretrained networks, which are downloaded once"
     add("--pretrained", action="store_true", help=about)
     add("--seed", type=_seed, default=0, metavar="N", help="the random seed (default: 0)")
@@ -66,7 +68,7 @@ def _parser() -> ArgumentParser:
 
 
 def _add_files(action: ArgumentParser) -> None:
-    about = "CSV, TSV, xlsx, Parquet, h5ad, h5mu or .mat; or a folder of photos"
+    about = "CSV, TSV, xlsx, Parquet, h5ad, h5mu, .mat or Cell Ranger's output; or photos' folder"
     action.add_argument("files", nargs="+", type=Path, metavar="FILE", help=about)
 
 
@@ -74,6 +76,10 @@ def _add_roles(action: ArgumentParser) -> None:
     add = action.add_argument
     add("--id", metavar="COLUMN", help="the column that names the samples, and joins the files")
     add("--batch", metavar="COLUMN", help="remove the effect of a site, donor or run", **_REPEATED)
+    add("--transpose", action="store_true", help="the tables have their samples in columns")
+    add("--layer", metavar="NAME", help="read this layer of an h5ad or h5mu file, in place of X")
+    add("--obsm", metavar="NAME", help="take a further view from the file's obsm", **_REPEATED)
+    add("--device", default="auto", help="where to compute: cpu, cuda or mps (default: auto)")
 
 
 def _add_out(action: ArgumentParser) -> None:
@@ -85,10 +91,15 @@ def _add_dialect(action: ArgumentParser) -> None:
     add = action.add_argument_group(
         "reading tables", "An error says when one is needed."
     ).add_argument
-    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . (default) or ,")
-    add("--encoding", type=_encoding, default="utf-8", metavar="NAME", help="such as cp1252")
+    add(
+        "--decimal",
+        choices=[".", ","],
+        metavar="MARK",
+        help="the decimal mark: . or , (default: detected)",
+    )
+    add("--encoding", type=_encoding, metavar="NAME", help="such as cp1251 (default: detected)")
     add("--dates", choices=["dmy", "mdy"], help="the order of day and month in 01/02/2024")
-    add("--missing", metavar="TEXT", help="one more way of writing a gap", **_REPEATED)
+    add("--missing", metavar="TEXT", help="one more way of writing a missing value", **_REPEATED)
     add("--sep", type=_separator, metavar="MARK", help="the character between cells, or tab")
     add("--header", type=_line, metavar="LINE", help="the line of column names; 0 for none")
     add("--sheet", metavar="NAME", help="the sheet of a workbook (default: the fullest)")

@@ -1,4 +1,4 @@
-"""The files that the command writes."""
+"""What the command writes: the CSV of labels, and checks of its other files."""
 
 import os
 import re
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .._data import is_number
+from .._io import check_writable
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _QUOTED = re.compile(r'[",;\t\r\n]')
@@ -19,38 +20,36 @@ def check_targets(targets: dict[str, Path], inputs: list[Path]) -> None:
     """Refuse now what would fail after the fit, or would overwrite an input."""
     taken = {path.resolve(): "an input" for path in inputs}
     for flag, path in targets.items():
-        folder = path.resolve().parent
         if path.resolve() in taken:
-            problem = f"that is also {taken[path.resolve()]}. Choose another name"
-        elif path.exists() and not path.is_file():
-            problem = "that is a folder or a device. Name a file"
-        elif not folder.is_dir():
-            problem = f"the folder {folder} does not exist. Create it first"
-        elif not os.access(folder, os.W_OK):
-            problem = f"the folder {folder} is read-only. Choose another"
-        elif flag == "--out" and path.suffix.lower() in (".xlsx", ".xls", ".parquet", ".h5ad"):
-            problem = "it writes CSV, which any spreadsheet opens. End the name in .csv"
-        else:
-            taken[path.resolve()] = f"the file of {flag}"
-            continue
-        raise ValueError(f"{flag} cannot write {path}: {problem}.")
+            raise ValueError(
+                f"{flag} cannot write {path}: that is also {taken[path.resolve()]}. Choose another "
+                "name."
+            )
+        if flag == "--out" and path.suffix.lower() in (".xlsx", ".xls", ".parquet", ".h5ad"):
+            raise ValueError(
+                f"{flag} cannot write {path}: it writes CSV, which any spreadsheet opens. End the "
+                "name in .csv."
+            )
+        check_writable(path)
+        taken[path.resolve()] = f"the file of {flag}"
 
 
-def labels_csv(ids: pd.Index, labels: np.ndarray, names: np.ndarray) -> bytes:
-    """Each sample's id and cluster, and the cluster's name if the model has any."""
-    header = ["id" if ids.name == "cluster" else ids.name, "cluster"]
-    columns = [ids.tolist(), labels.tolist()]
+def labels_csv(
+    ids: pd.Index, files: pd.Series | None, labels: np.ndarray, names: np.ndarray
+) -> bytes:
+    """Write each sample's id and cluster, and its file and its cluster's name if there are any."""
+    columns = [["id" if ids.name == "cluster" else ids.name, *ids.tolist()]]
+    if files is not None:
+        columns.append(["file", *files.fillna("")])
+    columns.append(["cluster", *labels.tolist()])
     if any(name is not None and str(name) != str(k) for k, name in enumerate(names)):
-        header.append("cluster_name")
-        columns.append(np.array([*names, None], dtype=object)[labels].tolist())
-    rows = [header, *zip(*columns, strict=True)]
-    return "".join(f"{','.join(map(_as_text, row))}\n" for row in rows).encode(
-        errors="backslashreplace"
-    )
+        columns.append(["cluster_name", *np.array([*names, None], dtype=object)[labels]])
+    lines = (",".join(map(_as_text, row)) + "\n" for row in zip(*columns, strict=True))
+    return "".join(lines).encode(errors="backslashreplace")
 
 
 def print_bytes(data: bytes) -> None:
-    """To standard output, in UTF-8 whatever the locale. A reader may stop early, as head does."""
+    """Write to standard output, in UTF-8 whatever the locale. A reader may stop early."""
     try:
         sys.stdout.buffer.write(data)
         sys.stdout.flush()
@@ -59,7 +58,7 @@ def print_bytes(data: bytes) -> None:
 
 
 def _as_text(cell: Any) -> str:
-    """With an apostrophe before whatever a spreadsheet would run as a formula.
+    """Write a cell, with an apostrophe before whatever a spreadsheet would run as a formula.
 
     Unlike the csv module, this quotes semicolons and tabs, at which some spreadsheets start a cell.
     """

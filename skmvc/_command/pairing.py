@@ -1,30 +1,37 @@
 """Pairing the rows of several files: by their ids, or else by their order."""
 
 import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._data import ColumnRoles, Views, is_anndata, is_id_name, spell, unwrap, wrap
-from .folders import photo_ids
-from .formats import Source
+from .dialect import Source
+from .reshaping import FILE
 
 
 @dataclass(frozen=True, eq=False)
 class Paired:
+    """The views of all files, with what the output needs to name their samples."""
+
     views: Views
     ids: pd.Index  # which has a name; the rows' numbers, if the files have no ids
+    files: pd.Series | None = None  # each sample's file, if files were stacked
+    notes: Sequence[str] = ()  # for the summary
 
 
 def is_view(source: Source, roles: ColumnRoles) -> bool:
-    """Whether it has features. A table may hold nothing but ids and batches."""
+    """Tell whether a source has features. A table may hold nothing but ids and batches."""
     return not source.is_table or any(name not in roles.batch for name in source.data)
 
 
-def pair(sources: list[Source], roles: ColumnRoles) -> Paired:
+def pair(sources: list[Source], roles: ColumnRoles, origins: pd.DataFrame | None) -> Paired:
+    """Pair the sources. ``origins`` is the table that ``stack_files`` gives."""
     if not any(is_view(source, roles) for source in sources):
         raise ValueError("No column is left to cluster, besides those of --id, --batch and --drop.")
     used = [source for source in sources if source.data.shape[1:] != (0,)]
@@ -40,7 +47,14 @@ def pair(sources: list[Source], roles: ColumnRoles) -> Paired:
             "others. Give the id column the same name in every file."
         )
     paired = _by_order(used, roles) if lacking else _by_id(used, roles)
-    return replace(paired, views=wrap(replace(unwrap(paired.views), shows_rows=False)))
+    if origins is not None:
+        origins = origins.reindex(paired.ids)
+        ids = np.where(origins["id"].isna(), paired.ids, origins["id"])
+        paired = replace(
+            paired, ids=pd.Index(ids, object, name=paired.ids.name), files=origins[FILE]
+        )
+    views = wrap(replace(unwrap(paired.views), shows_rows=False))
+    return replace(paired, views=views, notes=[note for source in sources for note in source.notes])
 
 
 def _by_id(sources: list[Source], roles: ColumnRoles) -> Paired:
@@ -59,10 +73,17 @@ def _by_id(sources: list[Source], roles: ColumnRoles) -> Paired:
 
 
 def _ids(source: Source, sources: list[Source]) -> pd.Index:
+    """Give a source's ids. Photos are named as the others name them, with or without an ending."""
     if not source.is_photos:
         return source.ids
-    named: list[Any] = [other.ids for other in sources if not other.is_photos]
-    return photo_ids(source.data, [key for ids in named for key in ids])
+    photos, others = source.data, [other.ids for other in sources if not other.is_photos]
+    forms: list[Callable[[Path], str]] = [Path.as_posix, lambda p: p.name, lambda p: p.stem]
+    choices = [[form(Path(name)) for name in photos.index] for form in forms]
+    choices.append([Path(path).as_posix() for path in photos])
+    # Leading zeros are ignored here, so that the join can point out those that differ.
+    known = {key.lstrip("0") for ids in others if ids is not None for key in ids}
+    best = max(choices, key=lambda ids: len(known.intersection(key.lstrip("0") for key in ids)))
+    return pd.Index(best, object, name=photos.index.name)
 
 
 def _by_order(sources: list[Source], roles: ColumnRoles) -> Paired:
@@ -89,15 +110,15 @@ def _by_order(sources: list[Source], roles: ColumnRoles) -> Paired:
 def _indexed(source: Source, ids: Any) -> Any:
     if is_anndata(source.data):
         source.data.obs_names = ids.astype(str)
-    return (
-        source.data.iloc[: len(ids)].set_axis(ids)
-        if source.is_table or source.is_photos
-        else source.data
-    )
+    if not (source.is_table or source.is_photos):
+        return source.data
+    rows = source.data.iloc[: len(ids)].copy(deep=False)
+    rows.index = ids
+    return rows
 
 
 def _filled_length(source: Source) -> int:
-    """Its length without the empty rows that spreadsheets leave below a table."""
+    """Count the rows, without the empty rows that spreadsheets leave below a table."""
     if not source.is_table:
         return source.data.shape[0]
     return int(np.max(np.flatnonzero(source.data.notna().any(axis=1)) + 1, initial=0))

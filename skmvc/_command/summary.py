@@ -46,16 +46,17 @@ def predict_summary(labels: np.ndarray, names: Sequence[object]) -> list[str]:
     return [opening, *_table(labels, ["" if name is None else str(name) for name in names])]
 
 
-def closing(warnings: Sequence[str], written: Sequence[Path]) -> list[str]:
+def closing(notes: Sequence[str], warnings: Sequence[str], written: Sequence[Path]) -> list[str]:
+    """Give the last lines of a summary."""
     lines = [
         textwrap.fill(
-            f"Warning: {text}",
+            text,
             _WIDTH,
             subsequent_indent="  ",
             break_on_hyphens=False,
             break_long_words=False,
         )
-        for text in warnings
+        for text in [*notes, *(f"Warning: {text}" for text in warnings)]
     ]
     return lines + [f"Wrote {', '.join(map(str, written))}."] * bool(written)
 

@@ -1,10 +1,15 @@
-"""The cells of a column, as people type them, turned into numbers, dates or clean text."""
+"""Reading a table's columns: ids as text, and other cells as numbers, dates or clean text.
 
+pandas has parsed the columns of plain numbers already. This module reads those that people typed.
+"""
+
+import datetime as dt
 import re
 import unicodedata
 import warnings
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +17,11 @@ import numpy as np
 import pandas as pd
 
 from .._data import (
+    NULL_WORDS,
+    ColumnRoles,
     Quantity,
+    decimal_mark,
+    is_anndata,
     is_local_date,
     is_number,
     is_placeholder,
@@ -20,160 +29,140 @@ from .._data import (
     spell,
     written_type,
 )
-from .dialect import Dialect
+from .columns import as_text
+from .dialect import Dialect, Source
+from .reshaping import holds_vectors
 
-_GAPS = frozenset(["", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null"])  # as programs write them
-_PADDED = re.compile(r"0\d+")  # a postcode, say
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]")
-_SWAPPED_MARKS = str.maketrans(".,", ",.")
 _BEFORE_CLOCK = re.compile(r",? (?=\d\d?:\d\d)")
+_FULL_YEAR = re.compile(r"\d{4}")
+_CODE = re.compile(r"[A-Z]{2}")  # as NA is, among other regions or countries
 _MONTHS = 12
-_MOST = 0.8  # this share of dates makes the other cells mistakes
-_MAX_LEVELS = 50  # more distinct values are text, whose spelling may vary
+_YEARS_AHEAD = 10  # a two-digit year is at most this far in the future
 
 
 class _Unreadable(Exception):
-    """A cell's text, what is wrong with it, and the fix."""
+    """Its arguments are a cell's text, and a sentence on what is wrong with it and the fix."""
+
+
+def with_roles(
+    source: Source, roles: ColumnRoles, reader: "ValueReader", unread: Iterable[str] = ()
+) -> Source:
+    """Take out a source's ids and dropped columns, and read the others but the ``unread`` ones."""
+    if is_anndata(source.data):
+        cells, dropped = source.data, source.data.var_names.isin(roles.drop)
+        ids = pd.Index(cells.obs[roles.id].map(spell)) if roles.id in cells.obs else source.ids
+        return replace(source, data=cells[:, ~dropped].copy() if dropped.any() else cells, ids=ids)
+    if not source.is_table:
+        return source
+    table, as_written = source.data, {*roles.batch, *unread}
+    key = next((name for name in (roles.id, "") if name in table), None)
+    names, columns = [], []
+    for name, column in table.items():
+        if name in roles.batch or name not in (key, "", *roles.drop):
+            names.append(name)
+            if holds_vectors(column):
+                columns.append(column.to_numpy())
+            else:
+                columns.append(
+                    as_text(column) if name in as_written else reader.read(column, source)
+                )
+    read = pd.DataFrame(dict(enumerate(columns)), table.index, copy=False)
+    read.columns = pd.Index(names, dtype=object)
+    if key is None:
+        return replace(source, data=read)
+
+    ids = pd.Index(as_text(table.iloc[:, list(table).index(key)]), object, name=key or None)
+    if not ids.hasnans:
+        return replace(source, data=read, ids=ids)
+    is_nameless = ids.isna() & read.notna().any(axis=1)
+    if is_nameless.any():
+        raise ValueError(
+            f"In {source.path}, line {read.index[is_nameless][0]} has values but no "
+            f"{key or 'id'!r}. Give it one, or remove it if it holds totals, units or a note."
+        )
+    return replace(source, data=read[ids.notna()], ids=ids.dropna())
 
 
 @dataclass
 class ValueReader:
-    """Reads columns by ``types``, where it has their names, and else by what they hold."""
+    """Reads a column as its entry in ``types`` says, or else by what it holds."""
 
     dialect: Dialect
     types: dict[str, str]
     day_first: dict[str, bool] = field(default_factory=dict)  # it gains the columns that are read
 
-    def read(self, column: pd.Series, file: str) -> Any:
-        """The column's values. Its index says which line of ``file`` each is on."""
-        name, wanted = str(column.name), self.types.get(str(column.name))
+    def read(self, column: pd.Series, source: Source) -> Any:
+        """Give the column's values. Each distinct cell is read once."""
+        wanted = self.types.get(str(column.name))
         if column.dtype != object and not isinstance(column.dtype, pd.StringDtype):
-            return self._typed(column, wanted)
+            return self._read_typed(column, wanted)
         codes, cells = pd.factorize(column.to_numpy(object))
-        if wanted in (None, "number") and (numbers := self._plain_numbers(cells)) is not None:
-            return np.append(numbers, np.nan)[codes]
-        texts = [self._text(cell) for cell in cells]
+        if wanted in (None, "number") and set(map(type, cells[cells != ""])) <= {int, float}:
+            return self._read_typed(column.mask(column == "").astype(float), wanted)
+
+        texts = self._texts(cells, wanted, source.decimal or ".")
         counts: Counter[str] = Counter()
         for text, count in zip(texts, np.bincount(codes[codes >= 0]).tolist(), strict=True):
             if text is not None:
                 counts[text] += count
+        where = f"In {source.path}, column {column.name!r}"
         try:
-            values = self._values(counts, name, f"In {file}, column {name!r}", wanted)
+            values = self._values(counts, str(column.name), where, wanted, source)
         except _Unreadable as error:
             text, problem = error.args
             line = column.index[np.argmax(codes == texts.index(text))]
-            raise ValueError(
-                f"column {name!r} has {text!r:.60} on line {line}, {problem}"
-            ) from None
-        read = pd.Series(
-            [*(text and values.get(text) for text in texts), None], dtype=object
-        ).to_numpy()[codes]
+            raise ValueError(f"{where} has {text!r:.60} on line {line}, {problem}.") from None
+        by_code = [*(text and values.get(text) for text in texts), None]  # the last is for -1
+        read = np.array(by_code, dtype=object)[codes]
         if all(isinstance(value, float) for value in values.values()):
             return read.astype(np.float64)
         return pd.Categorical(read) if wanted == "category" else read
 
-    def _typed(self, column: pd.Series, wanted: str | None) -> Any:
-        if self.dialect.missing:
-            column = column.mask(column.map(spell).isin(self.dialect.missing))
+    def _read_typed(self, column: pd.Series, wanted: str | None) -> Any:
+        missing = self.dialect.missing
+        if missing and column.dtype.kind in "iuf":
+            column = column.mask(column.isin([float(text) for text in missing if is_number(text)]))
+        elif missing:
+            column = column.mask(column.map(spell).isin(missing))
         return (column.astype("category") if wanted == "category" else column).array
 
-    def _plain_numbers(self, cells: np.ndarray) -> np.ndarray | None:
-        """The usual case, done at once: a table may have thousands of columns."""
-        if self.dialect.missing:
-            return None
-        if self.dialect.decimal == ",":
-            swapped = (c.translate(_SWAPPED_MARKS) if isinstance(c, str) else c for c in cells)
-            cells = np.fromiter(swapped, object, len(cells))
-        try:
-            numbers = np.where((cells == "") | (cells == "NA"), np.nan, cells).astype(np.float64)
-        except (TypeError, ValueError):
-            return None
-        # Python's float also takes codes such as 007 and 1_2.
-        whole = (cell for cell in cells[np.floor(numbers) == numbers] if isinstance(cell, str))
-        return None if any("_" in c or _PADDED.fullmatch(c.strip()) for c in whole) else numbers
-
-    def _text(self, cell: Any) -> str | None:
-        if isinstance(cell, str):
-            text = unicodedata.normalize("NFC", cell).strip()
-        elif isinstance(cell, float):  # a workbook's own number, which has no decimal mark
-            text = spell(cell).replace(".", self.dialect.decimal or ".")
-        else:
-            text = spell(cell)
-        missing = self.dialect.missing
-        return (
-            None
-            if text in _GAPS or text in missing or (missing and spell(text) in missing)
-            else text
-        )
+    def _texts(self, cells: np.ndarray, wanted: str | None, decimal: str) -> list[str | None]:
+        """Spell the cells, with None for a missing value."""
+        texts = []
+        for cell in cells:
+            if isinstance(cell, float):  # parsed already, so it has no decimal mark of its own
+                texts.append(spell(cell).replace(".", decimal))
+            else:
+                is_text = isinstance(cell, str)
+                texts.append(unicodedata.normalize("NFC", cell).strip() if is_text else spell(cell))
+        others = set(texts) - NULL_WORDS
+        is_na_a_code = 2 * sum(bool(_CODE.fullmatch(text)) for text in others) > len(others)
+        keeps_na = is_na_a_code or (wanted == "category" and not any(map(is_number, others)))
+        missing = {*(NULL_WORDS - {"NA"} if keeps_na else NULL_WORDS), *self.dialect.missing}
+        return [None if text in missing or spell(text) in missing else text for text in texts]
 
     def _values(
-        self, counts: Counter[str], name: str, where: str, wanted: str | None
+        self, counts: Counter[str], name: str, where: str, wanted: str | None, source: Source
     ) -> dict[str, Any]:
-        """What each text stands for. One that is left out is a gap."""
-        filled = Counter({text: n for text, n in counts.items() if not is_placeholder(text)})
+        """Give what each text stands for. One that is left out is a missing value."""
         wanted = wanted or written_type(counts)
         if wanted not in ("number", "date"):
-            _warn_of_spellings(counts, where)
             return {text: text for text in counts}
-        if gaps := [text for text in counts if text not in filled]:
-            n_gaps = sum(counts[text] for text in gaps)
+        filled = [text for text in counts if not is_placeholder(text)]
+        placeholders = list(filter(is_placeholder, counts))
+        if placeholders:
             warnings.warn(
-                f"{where} has {n_gaps} cell(s) such as {gaps[0]!r}, which were read as gaps.",
+                f"{where} has {sum(counts[text] for text in placeholders)} cell(s) such as "
+                f"{placeholders[0]!r}, which were read as missing values.",
                 stacklevel=1,
             )
-        return (
-            self._numbers(list(filled), where)
-            if wanted == "number"
-            else self._dates(list(filled), name)
-        )
+        if wanted == "number":
+            return _read_numbers(filled, where, source)
+        return self._read_dates(filled, name, where)
 
-    def _numbers(self, texts: list[str], where: str) -> dict[str, float]:
-        decimal = self.dialect.decimal or "."
-        other = "." if decimal == "," else ","
-        truths = {
-            text: float(spell(text) == "True") for text in texts if spell(text) in ("True", "False")
-        }
-        found = {}
-        for text in texts:
-            if decimal == "." and is_number(text):
-                found[text] = Quantity(float(text), "")
-            elif quantity := read_quantity(text, decimal):
-                found[text] = quantity
-            elif read_quantity(text, other):
-                raise _Unreadable(
-                    text,
-                    f"but the decimal mark was taken to be {decimal!r}. If it is {other!r} in all "
-                    f'the files, give --decimal "{other}"',
-                )
-            elif text not in truths:
-                raise _Unreadable(
-                    text,
-                    "which is not a number. Correct it or remove its row, call it a gap with "
-                    "--missing, or give the column to --category or --drop",
-                )
-        # A sum of money need not repeat its currency, but 5 beside 5k is in another unit.
-        has_money = any(quantity.is_money for quantity in found.values())
-        units = {q.unit: text for text, q in found.items() if q.unit or (q.value and not has_money)}
-        if len(units) > 1:
-            first, second, *_ = units.values()
-            raise _Unreadable(
-                second,
-                f"but also {first!r}. Write the column in one unit, or give it to --category or "
-                "--drop",
-            )
-        commas = [text for text in found if "," in text]
-        # Money has no third decimal, so $1,200 is in no doubt.
-        is_doubtful = commas and not has_money and all(read_quantity(t, ",") for t in found)
-        if is_doubtful and self.dialect.decimal is None:
-            warnings.warn(
-                f"{where} has {commas[0]!r}, which was read as {found[commas[0]].value:g}. If the "
-                'comma is a decimal mark, give --decimal ",".',
-                stacklevel=1,
-            )
-        return truths | {text: quantity.value for text, quantity in found.items()}
-
-    def _dates(self, texts: list[str], name: str) -> dict[str, str]:
-        """Local dates in the form 2024-12-31. The estimator judges any other text."""
+    def _read_dates(self, texts: list[str], name: str, where: str) -> dict[str, str]:
+        """Write local dates in the form 2024-12-31. The estimator judges any other text."""
         local = list(filter(is_local_date, texts))
         numeric = {text: match for text in local if (match := _DAY_AND_MONTH.match(text))}
         day_first = bool(numeric) and self._is_day_first(numeric, name)
@@ -182,13 +171,24 @@ class ValueReader:
             match = numeric.get(text)
             # pandas swaps the day and the month, rather than refuse a month of 13.
             if pd.isna(date) or (match and int(date[5:7]) != int(match[1 + day_first])):
-                order = "the day" if day_first else "the month"
+                order = f" that starts with the {'day' if day_first else 'month'}" if match else ""
                 raise _Unreadable(
                     text,
-                    f"which is no date{f' that starts with {order}' if match else ''}. Correct it, "
-                    "check --dates, or give the column to --drop",
+                    f"which is no date{order}. Correct it, check --dates, or give the column to "
+                    "--drop",
                 )
             dates[text] = date
+        short = [text for text in local if not _FULL_YEAR.search(text)]
+        if short:
+            first_year = dt.date.today().year + _YEARS_AHEAD - 99
+            for text in short:
+                year = first_year + (int(dates[text][:4]) - first_year) % 100
+                dates[text] = f"{year}{dates[text][4:]}"
+            warnings.warn(
+                f"{where} has two-digit years, which were read as {first_year} to "
+                f"{first_year + 99}. If any is of another century, write all four digits.",
+                stacklevel=1,
+            )
         return dates
 
     def _is_day_first(self, dates: dict[str, re.Match[str]], name: str) -> bool:
@@ -206,8 +206,58 @@ class ValueReader:
         return self.day_first[name]
 
 
+def _read_numbers(texts: list[str], where: str, source: Source) -> dict[str, float]:
+    """Read numbers that may have marks between thousands, and a currency or one unit."""
+    truths = {
+        text: float(spell(text) == "True") for text in texts if spell(text) in ("True", "False")
+    }
+    found = {
+        text: _read_quantity(text, source.decimal or ".") for text in texts if text not in truths
+    }
+    # A sum of money need not repeat its currency, but 5 beside 5k is in another unit.
+    has_money = any(quantity.is_money for quantity in found.values())
+    units = {q.unit: text for text, q in found.items() if q.unit or (q.value and not has_money)}
+    if len(units) > 1:
+        first, second, *_ = units.values()
+        raise _Unreadable(
+            second,
+            f"but also {first!r}. Write the column in one unit, or give it to --category or --drop",
+        )
+
+    marks = ".," if source.may_group_by_points else ","
+    marked = [text for text in found if any(mark in text for mark in marks)]
+    is_unsettled = source.decimal is None and not any(map(decimal_mark, found))
+    # Money has no third decimal, so $1,200 is in no doubt.
+    if marked and is_unsettled and not (has_money and "," in marked[0]):
+        warnings.warn(
+            f"{where} has {marked[0]!r}, which was read as {found[marked[0]].value:g}. If the file "
+            'has decimal commas, and points between thousands, give --decimal ",".',
+            stacklevel=1,
+        )
+    return truths | {text: quantity.value for text, quantity in found.items()}
+
+
+def _read_quantity(text: str, decimal: str) -> Quantity:
+    if decimal == "." and is_number(text):
+        return Quantity(float(text), "")
+    quantity, other = read_quantity(text, decimal), "." if decimal == "," else ","
+    if quantity is not None:
+        return quantity
+    if read_quantity(text, other):
+        raise _Unreadable(
+            text,
+            f"but the decimal mark was taken to be {decimal!r}. If it is {other!r} in all the "
+            f'files, give --decimal "{other}"',
+        )
+    raise _Unreadable(
+        text,
+        "which is not a number. Correct it or remove its row, name it with --missing, or give the "
+        "column to --category or --drop",
+    )
+
+
 def _iso_dates(texts: list[str], day_first: bool) -> pd.Index:
-    """Parsing a local form is slow, so that is done once for each day, without its times."""
+    """Parse local dates. That is slow, so it is done once for each day, without its times."""
     parse = partial(pd.to_datetime, errors="coerce", utc=True, format="mixed")
     parts = [_BEFORE_CLOCK.split(text, maxsplit=1) for text in texts]
     codes, days = pd.factorize(np.array([part[0] for part in parts], dtype=object))
@@ -215,17 +265,3 @@ def _iso_dates(texts: list[str], day_first: bool) -> pd.Index:
     whole = [" ".join([str(day), *part[1:]]) for day, part in zip(iso_days, parts, strict=True)]
     times = parse(whole)
     return times.tz_localize(None).astype(str).where(iso_days.notna() & times.notna())
-
-
-def _warn_of_spellings(counts: Counter[str], where: str) -> None:
-    spellings = defaultdict(list)
-    for text in counts if len(counts) <= _MAX_LEVELS else ():
-        spellings[unicodedata.normalize("NFKC", text).casefold().rstrip(".")].append(text)
-    for plain, texts in spellings.items():
-        if len(texts) > 1 and plain not in ("true", "false"):
-            warnings.warn(
-                f"{where} has both {texts[0]!r} and {texts[1]!r}, which count as different "
-                "categories. If they are one, spell them alike.",
-                stacklevel=1,
-            )
-            return

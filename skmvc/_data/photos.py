@@ -126,7 +126,8 @@ def _opened(photo: Any) -> Iterator[Any]:
     pillow, path = _pillow("Image"), _path(photo)
     try:
         if path:
-            with pillow.open(path) as image:
+            # Given a path, Pillow maps an uncompressed TIFF into memory, and scrambles a rotated one.
+            with open(path, "rb") as file, pillow.open(file) as image:
                 _check_size(*image.size)
                 yield image
         elif isinstance(photo, np.ndarray):
@@ -141,6 +142,10 @@ def _opened(photo: Any) -> Iterator[Any]:
     except FileNotFoundError:
         raise ValueError(f"there is no file {path!r} (from the folder {os.getcwd()!r})") from None
     except (OSError, SyntaxError, ValueError) as error:  # Pillow's decoders raise all of these
+        if path and path.lower().endswith((".heic", ".heif")):
+            raise ValueError(
+                f"{_name(path)} is HEIC. Save it as JPEG"
+            ) from error
         raise ValueError(f"{_name(path)} cannot be read: {error}") from error
 
 
@@ -172,12 +177,15 @@ def _channels_last(pixels: np.ndarray) -> np.ndarray:
 
 
 def _from_array(pixels: np.ndarray) -> Any:
-    """Values from 0 to 1, or to 255, are taken as they are. Any others are stretched to fit."""
+    """Take values up to 1, 255 or (if whole) 65,535 as they are, and stretch any others to fit."""
     x = _channels_last(pixels)
+    is_16_bit = x.dtype.kind in "iu" and x.min() >= 0 and x.max() < 2**16
     if x.dtype != np.uint8 or x.max() <= 1:
         x = np.nan_to_num(x.astype(np.float32), nan=np.nanmean(x))
         low, high = float(x.min()), float(x.max())
-        if low >= 0 and high <= 255:
+        if is_16_bit and high > 255:
+            low, high = 0, 2**16 - 1
+        elif low >= 0 and high <= 255:
             low, high = 0, 1 if high <= 1 else 255
         x = np.rint((x - low) * (255 / ((high - low) or 1))).astype(np.uint8)
     return _pillow("Image").fromarray(np.ascontiguousarray(x))

@@ -45,6 +45,8 @@ class ColumnRoles:
     batch: list[str] = field(default_factory=list)
     drop: list[str] = field(default_factory=list)
     day_first: dict[str, bool] = field(default_factory=dict)  # for each column of local dates
+    layer: str | None = None
+    obsm: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         """Refuse the fields of a damaged file."""

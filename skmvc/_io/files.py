@@ -43,7 +43,7 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
 def check_writable(path: Path) -> None:
     """Raise an OSError that names the file if it cannot be written. Call this before long work."""
     if path.is_dir():
-        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
+        raise IsADirectoryError(errno.EISDIR, "That is a folder. Name a file", str(path))
     if path.exists() and not (path.stat().st_mode & _ANY_WRITER and os.access(path, os.W_OK)):
         raise PermissionError(errno.EACCES, "The file is read-only", str(path))
     if _is_stream(path):

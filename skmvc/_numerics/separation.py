@@ -20,6 +20,7 @@ from scipy.special import digamma
 from .kmeans import center_costs, group_means
 
 MIN_MARGIN = 6.5  # at this margin, under one Gaussian sample in a thousand crosses the middle
+TOUCHING_MARGIN = 4.5  # groups this far apart touch, but no cut through one cloud reaches it
 MIN_GROUP = 5  # fewer rows are outliers
 
 _ROWS = 1000  # random rows that the search sees

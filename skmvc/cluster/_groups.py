@@ -13,7 +13,7 @@ import numpy as np
 from .._data import NO_LABEL
 from .._numerics.kmeans import group_means
 from .._numerics.matching import contingency
-from .._numerics.separation import MIN_GROUP, separated_groups
+from .._numerics.separation import MIN_GROUP, TOUCHING_MARGIN, separated_groups
 from ..preprocessing._dithering import draw_noise
 from ..preprocessing._prepared import PreparedView
 from ._landmarks import row_signatures
@@ -72,9 +72,18 @@ def _intersect_two(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def has_valleys_within(
     x: np.ndarray, groups: np.ndarray, rng: np.random.Generator, level: float = STRICT_LEVEL
 ) -> bool:
-    """Tell whether the density of any group has a valley, and so the group has clusters in it."""
-    tests = (find_valleys(x[groups == group], rng, level) for group in range(groups.max() + 1))
-    return any(test.pvalue < level for test in tests)
+    """Tell whether any group has clusters within it.
+
+    The test of valleys needs many rows. Where there are several groups, which may be small, a
+    search with a narrower margin is therefore tried too.
+    """
+    for group in range(groups.max() + 1):
+        rows = x[groups == group]
+        if find_valleys(rows, rng, level).pvalue < level:
+            return True
+        if groups.max() and separated_groups(rows, 0 * rows, rng, TOUCHING_MARGIN).max() > 0:
+            return True
+    return False
 
 
 def within_groups(x: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -52,6 +52,9 @@ SAVED = {
     "spaces": lambda t: as_csv(t).replace(",", " , "),
     "title": lambda t: "Customers, by town\nExported;2024\n\n" + as_csv(t, sep=";"),
     "padded title": lambda t: "Customers,,,,,,,\n,,,,,,,\n" + as_csv(t),
+    "comments": lambda t: "#Made by,a,b,c,d,e,f,g\n#1,1,1,1,1,1,1,1\n" + as_csv(t),
+    "units row": lambda t: as_csv(t).replace("\n", "\n,USD,years,USD,,,,\n", 1),
+    "a line of commas": lambda t: as_csv(t).replace("\n0007", "\n" + "," * 16383 + "\n0007"),
     "blank rows": lambda t: as_csv(t).replace("\n0007", "\n\n  \n,,,,,,,\n0007") + ",,,,,,,\n",
     "empty columns": lambda t: "".join(f",{line},\n" for line in as_csv(t).splitlines()),
     "saved index": lambda t: t.to_csv(),
@@ -87,18 +90,18 @@ def test_a_first_column_without_a_name_holds_the_ids(given, shop, clean):
         assert cells(given("a.csv --drop kind")) == clean
 
 
-def test_decimal_commas_need_their_flag(given, fails, shop, clean):
+def test_decimal_commas_need_no_flag(given, fails, shop, clean):
     write(as_csv(shop.assign(income=shop["income"].map(european)), sep=";", decimal=","))
-    assert '--decimal ","' in fails(f"cluster a.csv {ROLES}")
-    assert cells(given(f"a.csv {ROLES} --decimal ,")) == clean
+    assert cells(given(f"a.csv {ROLES}")) == cells(given(f"a.csv {ROLES} --decimal ,")) == clean
     assert '--decimal "."' in fails(f"cluster clean.csv {ROLES} --decimal ,")
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_other_encodings_need_their_flag(given, fails, shop, clean, encoding):
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-32"])
+def test_the_usual_encodings_need_no_flag(given, fails, shop, clean, encoding):
     write(as_csv(shop), encoding=encoding)
-    assert "--encoding" in fails(f"cluster a.csv {ROLES}")
+    assert cells(given(f"a.csv {ROLES}")) == clean
     assert cells(given(f"a.csv {ROLES} --encoding {encoding}")) == clean
+    assert "--encoding" in fails(f"cluster a.csv {ROLES} --encoding utf-8")
 
 
 @pytest.mark.parametrize("name", ["a.xlsx", "A.XLSX", "a.parquet", "a.tsv.gz"])

@@ -12,6 +12,7 @@ from sklearn.isotonic import isotonic_regression
 from sklearn.preprocessing import normalize
 
 from ..._data import View, stack_rows
+from ..._numerics.separation import TOUCHING_MARGIN
 from .._matrices import (
     as_floats,
     column_moments,
@@ -59,7 +60,6 @@ _MIN_PANEL_WIDTH = 10  # fewer columns are more often amounts than antibodies
 _AT_CEILING = 0.005  # scores and pixels pile up at their maximum, and counts do not
 _MIN_COMMON_FACTOR = 0.1  # the median correlation of a column with the others, in logarithms
 _DEPTH_SPREAD = 0.2  # of log depth: sequencing varies by more, and the size of things by less
-_MARGIN_OF_TYPES = 4.5  # groups this far apart at a common depth are types, though they touch
 # Estimated counts and intensities have fractions, but are many and larger than logarithms are.
 _MIN_ASSAY_WIDTH, _MIN_ASSAY_VALUE = 100, 20
 
@@ -115,7 +115,7 @@ def _only_sizes_separate_groups(x: np.ndarray, view: View) -> bool:
     """Tell whether the rows of a narrow view have separated groups that a common depth removes."""
     if x.shape[1] >= _MIN_ASSAY_WIDTH or not has_groups(np.sqrt(x)):
         return False
-    return not has_groups(dense(Counts.fit(x, view)(x, np.float64)), _MARGIN_OF_TYPES)
+    return not has_groups(dense(Counts.fit(x, view)(x, np.float64)), TOUCHING_MARGIN)
 
 
 def _ordinary_part(view: View) -> sparse.csr_array:
