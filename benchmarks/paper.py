@@ -68,6 +68,18 @@ def measure_recipe(data, variant, seed):
     return describe(fit_recipe(views, classes, seed), classes)
 
 
+def recipe_by_round(data, seed=0):
+    """Record each round of one fit as it ends, so that a fit that is stopped still counts."""
+    log, (views, classes) = Log("paper_rounds"), load(FILES.get(data, data), seed)
+
+    def record(state):
+        found = scores(classes[state.rows], state.labels) | {"aligned": state.aligned_rate}
+        log.run(lambda **key: found, data=data, seed=seed, round=state.iteration)
+
+    model = SDMVCClustering.from_paper(len(np.unique(classes)), random_state=seed)
+    model.fit(Views(views), callback=record)
+
+
 def small_networks(chosen):
     log, rows = Log("paper_sets"), []
     for data, published in PUBLISHED.items():

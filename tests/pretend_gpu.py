@@ -133,7 +133,7 @@ def pretend_gpu(free_memory=2**33):
         "is_available": lambda: True,
         "device_count": lambda: 1,
         "get_device_capability": lambda device=None: (7, 0),
-        "get_arch_list": lambda: ["sm_70", "sm_90a", "compute_120"],
+        "current_device": lambda: 0,
         "is_bf16_supported": lambda *args, **kwargs: True,
         "is_current_stream_capturing": lambda: False,
         "mem_get_info": lambda device=None: (free_memory, free_memory),

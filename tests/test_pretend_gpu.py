@@ -15,6 +15,7 @@ from toy import blobs, counts, dropout_autoencoder, images, quick, with_gaps
 
 from skmvc import SDMVCClustering, Views, load, save
 from skmvc.autoencoders import ConvAutoencoder, DenseAutoencoder
+from skmvc.inspection import cluster_stability
 from skmvc.metrics import clustering_accuracy
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -177,3 +178,28 @@ def test_a_fault_planted_in_the_fit_is_caught(owner, name, spoil):
         patch.setattr(owner, name, spoil(getattr(owner, name)))
         with pytest.raises(DeviceFault):
             estimator("cuda").fit(VIEWS)
+
+
+def test_auto_trains_on_the_gpu_and_predicts_without_it(monkeypatch):
+    with pretend_gpu():
+        model = estimator("auto").fit(VIEWS)
+    assert (model.device_, estimator("cpu").fit(VIEWS).device_) == ("cuda:0", "cpu")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: pytest.fail("CUDA was asked"))
+    assert_array_equal(model.predict(VIEWS), model.labels_)
+
+
+def test_a_model_from_a_gpu_can_be_edited_and_checked_without_one():
+    with pretend_gpu():
+        model = estimator("cuda").fit(VIEWS)
+    split = np.where(np.arange(90) % 2 * (LABELS == 0), 3, LABELS)
+    edited = model.with_labels(VIEWS, split)
+    assert (edited.n_clusters_, edited.device, edited.device_) == (4, "cuda", "cpu")
+    assert cluster_stability(model, VIEWS, n_resamples=1).clusters.min() > 0.9
+
+
+def test_float32_convolutions_do_not_run_in_tf32():
+    seen, convolutions = [], torch.backends.cudnn.conv
+    before = convolutions.fp32_precision
+    with pretend_gpu():
+        fitted("cuda", VIEWS, callback=lambda _: seen.append(convolutions.fp32_precision))
+    assert (set(seen), convolutions.fp32_precision) == ({"ieee"}, before)

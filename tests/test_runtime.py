@@ -4,7 +4,7 @@ import subprocess
 import sys
 import threading
 from types import SimpleNamespace
-from unittest.mock import patch
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -187,10 +187,10 @@ def test_matrix_products_are_exact_and_the_switches_keep_no_trace():
     assert not done.returncode, done.stderr
 
 
-def test_a_gpu_that_is_too_old_for_torch_counts_as_absent():
+def test_a_gpu_on_which_torch_cannot_compute_counts_as_absent(monkeypatch):
     with pretend_gpu():
-        assert resolve_device("auto").type == "cuda"
-        with patch("torch.cuda.get_device_capability", lambda device: (6, 1)):
-            assert resolve_device("auto").type == inference_device("cuda").type == "cpu"
-            with pytest.raises(ValueError, match="too old"):
-                resolve_device("cuda")
+        assert resolve_device("auto") == inference_device("cuda") == torch.device("cuda:0")
+        monkeypatch.setattr(torch, "ones", Mock(side_effect=RuntimeError("no kernel image")))
+        assert resolve_device("auto").type == inference_device("cuda").type == "cpu"
+        with pytest.raises(ValueError, match="too old or too new"):
+            resolve_device("cuda")

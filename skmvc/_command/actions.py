@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import cast
 
 from .. import inspection
+from .._data import unwrap
 from .._io import load, save, write_files
 from .._runtime import KeptWarning, command_text, import_extra
 from .._sdmvc.estimator import SDMVCClustering, get_model, set_model
@@ -44,7 +45,7 @@ def cluster(given: Namespace) -> None:
         model.set_params(verbose=int(sys.stderr.isatty()))
         fitted = get_model(model.fit(paired.views))
         kept = [*of_reading, *(fitted.warnings or ())]  # so that the report has them all
-        set_model(model, replace(fitted, roles=roles, warnings=kept))
+        set_model(model, replace(fitted, roles=roles).with_warnings(kept, unwrap(paired.views)))
         model.set_params(verbose=0)  # for whoever loads it
         said = heard()
 

@@ -59,7 +59,7 @@ def read_matrix_market(path: Path, dialect: Dialect) -> list[Source]:
     check_shape(1, n_features)
     barcodes, features = _beside(matrix, "barcodes"), _beside(matrix, "features", "genes")
     with open_bytes(matrix) as file:
-        counts = sparse.csr_matrix(mmread(file).T)
+        counts = sparse.csr_matrix(mmread(file, spmatrix=False).T)
     names = features[min(1, features.shape[1] - 1)]
     return _from_counts(path, counts, barcodes[0], names, features.get(2))
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import torch
 from scipy import sparse
 
-from .photos import are_photos
+from .photos import ChannelsFirst, are_photos
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,6 +135,12 @@ def numeric_matrix(frame: pd.DataFrame) -> np.ndarray | None:
     if all(isinstance(dtype, np.dtype) for dtype in dtypes):
         return frame.to_numpy()  # this need not copy
     return frame.to_numpy(np.float64, na_value=np.nan)
+
+
+def is_in_hdf5_file(data: Any) -> bool:
+    """Tell whether this is a dataset of h5py, or the matrix of a backed AnnData."""
+    source = data.source if isinstance(data, LazySparse | ChannelsFirst) else data
+    return type(source).__module__.partition(".")[0] in ("h5py", "anndata")
 
 
 def is_anndata(data: Any) -> bool:

@@ -126,7 +126,7 @@ def _opened(photo: Any) -> Iterator[Any]:
     pillow, path = _pillow("Image"), _path(photo)
     try:
         if path:
-            # Given a path, Pillow maps an uncompressed TIFF into memory, and scrambles a rotated one.
+            # Given a path, Pillow would map a TIFF into memory, and scramble a rotated one.
             with open(path, "rb") as file, pillow.open(file) as image:
                 _check_size(*image.size)
                 yield image
@@ -143,9 +143,7 @@ def _opened(photo: Any) -> Iterator[Any]:
         raise ValueError(f"there is no file {path!r} (from the folder {os.getcwd()!r})") from None
     except (OSError, SyntaxError, ValueError) as error:  # Pillow's decoders raise all of these
         if path and path.lower().endswith((".heic", ".heif")):
-            raise ValueError(
-                f"{_name(path)} is HEIC. Save it as JPEG"
-            ) from error
+            raise ValueError(f"{_name(path)} is HEIC. Save it as JPEG") from error
         raise ValueError(f"{_name(path)} cannot be read: {error}") from error
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from .containers import is_in_hdf5_file
 from .storage import View
 
 NO_LABEL = -1  # of a blank sample, which has no view at all and takes no part in a fit
@@ -102,6 +103,11 @@ class Samples:
         table = pd.concat([table.reset_index(drop=True) for table in tables], axis=1)
         table = table.loc[:, ~table.columns.duplicated()]
         return table if self.ids is None else table.set_axis(self.ids)
+
+    @property
+    def holds_open_files(self) -> bool:
+        """Whether a view is read from an HDF5 file, and so cannot be sent to another process."""
+        return any(is_in_hdf5_file(view.as_given.data) for view in self.views)
 
     def describe(self, rows: Any) -> str:
         """Name the first few of the samples at these positions, for a message."""

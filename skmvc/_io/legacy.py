@@ -72,12 +72,23 @@ def _view_from_version_2(view: Tree) -> Tree:
 
 def _from_version_3(tree: Tree) -> Tree:
     """Version 3 has one centroid for each cluster, and no calibration or heights."""
-    views = [view | {"sharpness": None} for view in tree["views"]]
+    views = list(map(_view_from_version_3, tree["views"]))
     hierarchy = tree["tree"]
     if hierarchy is not None:
         heights = np.maximum.accumulate(1 / (1 + np.maximum(hierarchy["affinities"], 0)))
         hierarchy = hierarchy | {"heights": heights}
-    return tree | {"centroid_clusters": None, "views": views, "tree": hierarchy}
+    attributes = tree["attributes"] | {"device_": None}
+    return tree | {
+        "centroid_clusters": None,
+        "views": views,
+        "tree": hierarchy,
+        "attributes": attributes,
+    }
+
+
+def _view_from_version_3(view: Tree) -> Tree:
+    encoder = view["encoder"] and view["encoder"] | {"sees_whole_photo": False}
+    return view | {"sharpness": None, "encoder": encoder}
 
 
 # MIGRATIONS[n] turns a tree of version n into one of version n + 1, with the same predictions.

@@ -35,7 +35,7 @@ _FORMAT = "skmvc model"
 _ATTRIBUTES = [
     *["labels_", "view_labels_", "init_labels_", "cluster_centers_", "view_importances_"],
     *["aligned_rate_", "n_iter_", "converged_", "history_", "view_names_", "n_features_in_"],
-    *["n_clusters_", "view_kinds_"],
+    *["n_clusters_", "view_kinds_", "device_"],
 ]
 _PARTS = {  # the parts of a model that are plain dataclasses, or None
     "folds": Folds,

@@ -18,6 +18,7 @@ _ATTRIBUTES = {
     **dict.fromkeys(["n_clusters_", "n_features_in_", "n_iter_"], int),
     "aligned_rate_": float,
     "converged_": bool,
+    "device_": str | None,
     "history_": list[dict[str, Any]],
     "view_names_": list[str],
     "view_kinds_": list[str | None],

@@ -105,19 +105,33 @@ def _check_factory(view: ViewModel, saved: dict[str, Any], supplied: Any) -> Non
 
 def _describe_encoder(encoder: Encoder) -> dict[str, Any]:
     checkpoint = encoder.checkpoint and asdict(encoder.checkpoint)
-    plain = {name: getattr(encoder, name) for name in ("modality", "keeps_words", "shape")}
+    plain = {
+        name: getattr(encoder, name)
+        for name in ("modality", "keeps_words", "shape", "sees_whole_photo")
+    }
     return plain | {"checkpoint": checkpoint}
 
 
 def _restore_encoder(
-    layout: Layout, modality: str, checkpoint: Any, keeps_words: bool, shape: list[int]
+    layout: Layout,
+    modality: str,
+    checkpoint: Any,
+    keeps_words: bool,
+    shape: list[int],
+    sees_whole_photo: bool,
 ) -> Encoder:
     """Nothing is looked for or downloaded until there are samples to encode."""
     is_named = checkpoint is not None and all(isinstance(v, str) for v in checkpoint.values())
     is_known = modality in ("text", PHOTO) and modality in (layout.types or ())
     if not is_known or not (is_named or (modality, checkpoint) == (PHOTO, None)):
         raise ValueError(f"the encoder of view {layout.name!r} does not fit it")
-    return Encoder(modality, checkpoint and Checkpoint(**checkpoint), keeps_words, tuple(shape))
+    return Encoder(
+        modality,
+        checkpoint and Checkpoint(**checkpoint),
+        keeps_words,
+        tuple(shape),
+        sees_whole_photo,
+    )
 
 
 def _describe_scaler(scaler: Scaler) -> dict[str, Any]:

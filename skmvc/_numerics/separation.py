@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 from scipy.cluster.hierarchy import linkage
+from scipy.sparse.csgraph import connected_components
 from scipy.special import digamma
 
 from .kmeans import center_costs, group_means
@@ -175,10 +176,11 @@ def _merge_until_separated(
             margins = groups.margins_across_valleys(x)
         if margins.min() >= min_margin:
             return groups
-        own, partner = np.arange(len(margins)), margins.argmin(axis=1)
-        merges = (partner[partner] == own) & (margins.min(axis=1) < min_margin)
-        merged = np.unique(np.where(merges, np.minimum(own, partner), own), return_inverse=True)[1]
-        labels = np.append(merged, -1)[labels]
+        own, partner, least = np.arange(len(margins)), margins.argmin(axis=1), margins.min(axis=1)
+        # Pieces with half the margin are of one group beyond doubt, so they merge at once.
+        merges = (least < min_margin / 2) | ((partner[partner] == own) & (least < min_margin))
+        links = sparse.coo_array((merges[merges], (own[merges], partner[merges])), margins.shape)
+        labels = np.append(connected_components(links)[1], -1)[labels]
     return None
 
 

@@ -1,6 +1,13 @@
 """Where and how things are computed: devices, random generators and threads."""
 
-from .devices import has_bfloat16, inference_device, isolated, resolve_device
+from .devices import (
+    exact_convolutions,
+    has_bfloat16,
+    inference_device,
+    isolated,
+    resolve_device,
+    usable_device,
+)
 from .extras import import_extra
 from .generators import (
     borrowed_global_generator,
@@ -11,7 +18,7 @@ from .generators import (
 )
 from .parallel import at_once, in_jobs, in_threads, one_thread
 from .progress import counted, progress_bar, stage
-from .warning import KeptWarning, Message, command_text, keeping_warnings, warn
+from .warning import KeptWarning, Message, command_text, keeping_warnings, warn, without_values
 
 __all__ = [
     "KeptWarning",
@@ -20,6 +27,7 @@ __all__ = [
     "borrowed_global_generator",
     "command_text",
     "counted",
+    "exact_convolutions",
     "has_bfloat16",
     "import_extra",
     "in_jobs",
@@ -35,5 +43,7 @@ __all__ = [
     "run_generators",
     "seeded",
     "stage",
+    "usable_device",
     "warn",
+    "without_values",
 ]

@@ -1,60 +1,67 @@
 """Where torch computes, and in what precision.
 
-torch's process-wide switches for rounding and determinism, set for a while and put back.
-
-Only what was changed here is put back, so fits that overlap in threads do not restore each other's
+torch has process-wide switches for rounding and determinism. They are set here for a while, and
+only what was changed is put back, so fits that overlap in threads do not restore each other's
 values.
 """
 
-import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import torch
 
+from .parallel import safe_after_fork
+
 
 def resolve_device(device: str | torch.device) -> torch.device:
-    """The device to train on. Asking for one that is absent is an error."""
+    """Give the device to train on. Asking for one that does not work is an error."""
     if device == "auto":
         # Not MPS: it has kernels that give wrong results silently, and no test here covers it.
-        return torch.device("cuda" if _is_available(torch.device("cuda")) else "cpu")
+        return usable_device("cuda")
     try:
         chosen = torch.device(device)
     except RuntimeError:
         raise ValueError(
             f"device must be 'auto', 'cpu', 'cuda', 'cuda:N' or 'mps'; got {device!r}."
         ) from None
-    if not _is_available(chosen):
+    usable = usable_device(chosen)
+    if usable.type != chosen.type:
         raise ValueError(
             f"device={str(device)!r} is not available on this machine with torch "
-            f"{torch.__version__}, or is too old for it. Use device='auto' or device='cpu'."
+            f"{torch.__version__}, or is too old or too new for it. Use device='auto' or "
+            "device='cpu'."
         )
-    return chosen
+    return usable
 
 
 def inference_device(device: str | torch.device) -> torch.device:
-    """The device to predict on: the CPU where a model's GPU is absent or lacks float64."""
+    """Give the device to predict on: a CUDA device only if it is named, and works.
+
+    Prediction is mostly NumPy's work, which the CPU shares among threads. So ``"auto"`` gains
+    nothing from a GPU, and does not start CUDA. MPS lacks float64.
+    """
+    is_named = device != "auto" and torch.device(device).type == "cuda"
+    return usable_device(device if is_named else "cpu")
+
+
+def usable_device(device: str | torch.device) -> torch.device:
+    """Give the device if it works, and else the CPU. A CUDA device gets its index."""
     chosen = torch.device("cuda" if device == "auto" else device)
-    return chosen if chosen.type == "cuda" and _is_available(chosen) else torch.device("cpu")
-
-
-def _is_available(device: torch.device) -> bool:
-    if device.type == "cuda":
-        exists = torch.cuda.is_available() and (device.index or 0) < torch.cuda.device_count()
-        return exists and not _is_too_old(device)
-    return device.type == "cpu" or (device.type == "mps" and torch.backends.mps.is_available())
-
-
-def _is_too_old(device: torch.device) -> bool:
-    """Whether this build of torch has kernels only for later GPUs. It lists one as "sm_75"."""
-    built = [re.match(r"(?:sm|compute)_(\d+)(\d)", name) for name in torch.cuda.get_arch_list()]
-    capabilities = [(int(match[1]), int(match[2])) for match in built if match]
-    return bool(capabilities) and torch.cuda.get_device_capability(device) < min(capabilities)
+    if chosen.type == "mps" and torch.backends.mps.is_available():
+        return chosen
+    if chosen.type == "cuda" and torch.cuda.is_available():
+        # This fails in a forked process, and on a GPU for which this torch has no kernels.
+        with suppress(RuntimeError):
+            index = torch.cuda.current_device() if chosen.index is None else chosen.index
+            if index < torch.cuda.device_count():
+                torch.ones(1, device=torch.device("cuda", index)).add_(1).item()
+                return torch.device("cuda", index)
+    return torch.device("cpu")
 
 
 def has_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware has bfloat16 instructions. Emulating them is slower than float32."""
+    """Tell whether the hardware has bfloat16 instructions. Emulating them is slow."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
     # torch has no public test for this; should the private one go, float32 is always right.
@@ -65,6 +72,7 @@ def has_bfloat16(device: torch.device) -> bool:
 def isolated(device: torch.device) -> Iterator[None]:
     """Undo the caller's torch modes for a while, and say what to do when a GPU is full."""
     with ExitStack() as stack:
+        stack.enter_context(safe_after_fork())
         stack.enter_context(torch.inference_mode(False))
         stack.enter_context(torch.enable_grad())
         for kind in {"cpu", device.type}:
@@ -95,8 +103,7 @@ def _is_out_of_memory(error: RuntimeError) -> bool:
 def exact_matmul() -> Iterator[None]:
     """Have matrix products keep float32's digits. TF32 and bfloat16 lose small distances.
 
-    Convolutions compute no distances, and keep the user's setting: theirs cannot be changed without
-    either breaking ``cudnn.flags`` or leaving a trace.
+    Convolutions compute no distances, so they keep the user's setting.
     """
     lowered = [(owner, own) for owner, own, value in _switches() if value in ("tf32", "bf16")]
     precision = "highest"
@@ -116,6 +123,17 @@ def exact_matmul() -> Iterator[None]:
 
 
 @contextmanager
+def exact_convolutions(needed: bool) -> Iterator[None]:
+    """Have cuDNN keep float32's digits, where by default it rounds to TF32."""
+    convolutions: Any = torch.backends.cudnn.conv  # type: ignore[attr-defined]
+    with ExitStack() as stack:
+        if needed and convolutions.fp32_precision == "tf32":
+            stack.callback(setattr, convolutions, "fp32_precision", "tf32")
+            convolutions.fp32_precision = "ieee"
+        yield
+
+
+@contextmanager
 def deterministic_cudnn() -> Iterator[None]:
     """Have cuDNN choose the same deterministic kernels every time."""
     with ExitStack() as stack:
@@ -127,7 +145,7 @@ def deterministic_cudnn() -> Iterator[None]:
 
 
 def _switches() -> Iterator[tuple[Any, str, str]]:
-    """Each backend's switch, what it is set to, and the value that then holds.
+    """Give each backend's switch, what it is set to, and the value that then holds.
 
     One that is set to "none" follows its parent, and reads as the parent's value.
     """

@@ -4,8 +4,9 @@
 mix up or lose the warnings of fits that run in threads.
 """
 
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple, Self
@@ -45,10 +46,14 @@ def command_text(error: BaseException) -> str:
 
 
 class KeptWarning(NamedTuple):
+    """A warning as a model holds it."""
+
     category: str  # the name of its class
     text: str
 
 
+_QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)"""
+_QUOTATION = re.compile(rf"(?P<columns>column(?:\(s\))? \[?(?:{_QUOTED}(?:, )?)+)|{_QUOTED}")
 _kept: ContextVar[list[KeptWarning]] = ContextVar("kept")
 
 
@@ -69,3 +74,16 @@ def keeping_warnings() -> Iterator[list[KeptWarning]]:
         yield _kept.get()
     finally:
         _kept.reset(token)
+
+
+def without_values(text: str, names: Collection[str], ids: Collection[str]) -> str:
+    """Blank out the ``ids`` in a warning, and all that it quotes but columns and ``names``."""
+    allowed = {*map(repr, names), '","'}
+
+    def blanked(match: re.Match[str]) -> str:
+        return match[0] if match["columns"] or match[0] in allowed else "'...'"
+
+    for prefix in "(id ", "sample ":  # as ``Samples.describe`` writes them
+        for key in sorted((key for key in ids if prefix + key in text), key=len, reverse=True):
+            text = text.replace(prefix + key, prefix + "...")
+    return _QUOTATION.sub(blanked, text)

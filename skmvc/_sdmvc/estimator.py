@@ -31,7 +31,7 @@ from .._data import (
 )
 from .._inputs import input_attributes, read_fit_input, read_new_input, set_fitted
 from .._parameters import check_limits, get_entry_params, set_entry_params
-from .._runtime import Message, inference_device, isolated, keeping_warnings, warn
+from .._runtime import Message, inference_device, isolated, keeping_warnings, usable_device, warn
 from ..preprocessing._estimator import MAX_SAMPLES, prepare_new_samples
 from ..preprocessing._pretrained.encoder import EncodingOptions
 from .fitting import Fit, fit_model
@@ -167,8 +167,9 @@ class SDMVCClustering(
     n_jobs : int or None, default=None
         How many of those runs joblib does at once. It does not change the result.
     device : str, default="auto"
-        ``"cpu"``, ``"cuda"``, ``"cuda:N"`` or ``"mps"``; ``"auto"`` is CUDA if there is any,
-        and else the CPU. Prediction uses the CPU if the device is absent, and in place of MPS.
+        ``"cpu"``, ``"cuda"``, ``"cuda:N"`` or ``"mps"``. With ``"auto"``, training and pretrained
+        encoders use a CUDA device if one works, and prediction uses the CPU, where it is faster.
+        Prediction also uses the CPU if a named device is absent, and in place of MPS.
     precision : {"auto", "float32", "bfloat16"}, default="auto"
         The arithmetic of the layers in training. ``"auto"`` is bfloat16 where the hardware has it,
         except for small dense networks, which train stacked together in float32.
@@ -220,6 +221,9 @@ class SDMVCClustering(
         For each view, a torch module with ``encoder``, ``decoder`` and ``centers``; None for a view
         that was left out. They are new copies on the CPU, and take the view as it is after
         ``scale`` and ``projection_dim``. In a loaded model, ``decoder`` is None.
+    device_ : str
+        Where the fit trained, such as ``"cpu"`` or ``"cuda:0"``. It is None in a model that was
+        saved by an earlier release.
     n_iter_ : int
         The number of rounds.
     converged_ : bool
@@ -388,7 +392,7 @@ class SDMVCClustering(
             given = read_fit_input(self, X)
             fit = fit_model(read_params(self), given, known_labels, callback)
             _warn([*fit.warnings, *_convergence_warnings(fit, self.max_iter)])
-        model, history = replace(fit.model, warnings=kept), fit.run.history
+        model, history = fit.model.with_warnings(kept, given.samples), fit.run.history
         fitted = {
             "labels_": fit.labels,
             "n_clusters_": model.n_clusters,
@@ -401,6 +405,7 @@ class SDMVCClustering(
             "view_importances_": fit.run.importances,
             "aligned_rate_": model.aligned_rate(fit.view_labels),
             "n_iter_": sum(record["phase"] == "fine-tuning" for record in history),
+            "device_": str(fit.device),
             "converged_": fit.run.converged,
             "history_": history,
             "_model": model,
@@ -808,8 +813,9 @@ def read_input(estimator: SDMVCClustering, X: Any) -> tuple[Model, Samples]:
     layouts = [preprocessor.layout for preprocessor in model.preprocessors]
     samples = read_new_input(estimator, X, layouts, model.groups)
     samples = checked_input(samples, model.summaries, model.preprocessors)
-    device = inference_device(estimator.device)
-    encoding = EncodingOptions(device, estimator.memory, estimator.pretrained, estimator.verbose)
+    encoding = EncodingOptions(
+        estimator.device, estimator.memory, estimator.pretrained, estimator.verbose
+    )
     used = [view.is_trained for view in model.views]
     samples, preprocessors = prepare_new_samples(samples, model.preprocessors, encoding, used)
     _warn(blank_warnings(samples))
@@ -823,12 +829,13 @@ def _refitted(estimator: Estimator, X: Any, labels: np.ndarray, n_clusters: int)
     """
     before = get_model(estimator)
     copy = clone(estimator)
-    init, pretrained = copy.init, copy.pretrained
+    init, pretrained, device = copy.init, copy.pretrained, copy.device
+    copy.device = usable_device(device)  # the model may come from a machine with a GPU
     copy.n_clusters, copy.init, copy.pretrained = n_clusters, labels, before.lent_encoders()
     copy.fit(X)
     set_model(copy, replace(get_model(copy), roles=before.roles))
     copy.init = _reusable_init(init)
-    copy.pretrained = pretrained
+    copy.pretrained, copy.device = pretrained, device
     return copy
 
 

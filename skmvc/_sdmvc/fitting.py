@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import torch
 from joblib import delayed
 
 from .._data import NO_LABEL, FitInput, Samples, View, blank_warnings, check_trainable, with_blanks
@@ -50,6 +51,7 @@ class Fit:
     view_labels: np.ndarray
     first_labels: np.ndarray  # -1 for samples that were not trained on
     cluster_names: np.ndarray
+    device: torch.device
     n_clusters_scores: dict[int, float]
     warnings: Sequence[str | Warning]
 
@@ -112,12 +114,12 @@ def fit_model(
             present = training.samples.mask[task.rows]
             task = replace(task, callback=Callback(callback, positions, present, problem.used))
             n_jobs = 1
-        run = _best_run(task, run_generators(seed, params["n_init"]), n_jobs)
+        run = _best_run(task, run_generators(seed, params["n_init"]), n_jobs, given.samples)
 
         with stage("labelling", params["verbose"]):
             embedding = Embedding.fit(problem.components, weights[problem.used])
             model = replace(run.model, groups=given.groups, embedding=embedding)
-            fit = _label_samples(model, run, task, training)
+            fit = _label_samples(model, run, task, training, inference_device(params["device"]))
     fit = _with_blanks(fit, given.samples)
     return replace(fit, warnings=[*fit.warnings, *_projection_warnings(params, task)])
 
@@ -210,14 +212,17 @@ def _read_features(
     return preprocessor.inputs(view.take(rows), None if batch is None else batch[rows], np.float32)
 
 
-def _best_run(task: TrainingTask, rngs: list[np.random.Generator], n_jobs: int | None) -> Run:
+def _best_run(
+    task: TrainingTask, rngs: list[np.random.Generator], n_jobs: int | None, samples: Samples
+) -> Run:
     """Train once with each generator, and keep the run that scores best without labels."""
     if len(rngs) == 1:
         return run_once(task, 0, rngs[0])
     # The limit is set here too, or the first of joblib's threads to end would lift it.
     with one_thread():
         calls = (delayed(_run_on_one_thread)(task, i, rng) for i, rng in enumerate(rngs))
-        return max(in_jobs(calls, n_jobs), key=lambda run: run.score)
+        are_picklable = task.data.resident is not None or not samples.holds_open_files
+        return max(in_jobs(calls, n_jobs, are_picklable=are_picklable), key=lambda run: run.score)
 
 
 def _run_on_one_thread(task: TrainingTask, restart: int, rng: np.random.Generator) -> Run:
@@ -226,10 +231,12 @@ def _run_on_one_thread(task: TrainingTask, restart: int, rng: np.random.Generato
         return run_once(task, restart, rng)
 
 
-def _label_samples(model: Model, run: Run, task: TrainingTask, training: TrainingSet) -> Fit:
+def _label_samples(
+    model: Model, run: Run, task: TrainingTask, training: TrainingSet, device: torch.device
+) -> Fit:
     """Label every sample that has a view, and check the result."""
     samples, problem, known = training.samples, task.problem, task.start.known
-    model, device = model.with_batches_of(samples), inference_device(task.settings.device)
+    model = model.with_batches_of(samples)
     labels, leaves, view_labels = model.locate(samples, device, view_scores)
     first_labels = np.full(len(samples), NO_LABEL)
     first_labels[task.rows] = run.first_labels
@@ -251,6 +258,7 @@ def _label_samples(model: Model, run: Run, task: TrainingTask, training: Trainin
         view_labels=view_labels,
         first_labels=first_labels,
         cluster_names=known.names(model.n_clusters),
+        device=task.settings.device,
         n_clusters_scores=problem.n_clusters_scores,
         warnings=[*training.warnings, *problem.warnings, *run.warnings, *checks],
     )

@@ -8,7 +8,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from .._runtime import at_once, borrowed_global_generator, isolated, make_generator, stage
+from .._runtime import (
+    at_once,
+    borrowed_global_generator,
+    exact_convolutions,
+    isolated,
+    make_generator,
+    stage,
+)
 from ..cluster._problem import ClusteringProblem, FirstLabels
 from ..cluster._scores import view_importances
 from ..preprocessing._components import Components
@@ -70,6 +77,7 @@ def run_once(task: TrainingTask, restart: int, rng: np.random.Generator) -> Run:
 
     with (
         isolated(settings.device),
+        exact_convolutions(settings.device.type == "cuda" and settings.precision == "float32"),
         borrowed_global_generator(runs_user_code, generator.initial_seed() // 2, settings.device),
         closing(TrainingBars(settings)) as bars,
     ):

@@ -1,7 +1,7 @@
 """How the views depend on each other: through their neighbours, or by repeating columns."""
 
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -14,6 +14,9 @@ from ._neighborhoods import GraphView
 
 _SIGMAS = 5  # Moran's I is roughly normal, and there may be hundreds of pairs of views
 _MIN_ROWS = 50  # with fewer rows in common, finding no relation is no evidence of none
+
+# The number of pairs is quadratic in the views, so among many each is compared by fewer components.
+_COMPONENTS_OF_ALL_VIEWS, _MIN_COMPONENTS = 640, 8
 
 _ROWS_PER_COMPONENT = 4  # with under two, any two views would seem to repeat each other
 _EXACT = 1 - 1e-8  # a canonical correlation that only the same column reaches
@@ -34,8 +37,9 @@ class Dependence:
 
     @classmethod
     def measure(cls, views: list[GraphView]) -> Self:
-        pairs = list(in_threads(lambda pair: _morans_i(*pair), list(product(views, views))))
-        morans_i, errors, overlaps = np.array(pairs, float).T.reshape(3, len(views), len(views))
+        n_dims = max(_COMPONENTS_OF_ALL_VIEWS // len(views), _MIN_COMPONENTS)
+        columns = list(in_threads(lambda other: _morans_i(views, other, n_dims), views))
+        morans_i, errors, overlaps = np.array(columns, dtype=float).T
         return cls(morans_i, errors, overlaps)
 
     @property
@@ -60,20 +64,25 @@ class Dependence:
         return shares.sum(axis=1) / np.maximum(is_relative.sum(axis=1), 1)
 
 
-def _morans_i(source: GraphView, other: GraphView) -> tuple[float, float, float]:
-    """Give Moran's I over all components at once, its standard error, and the overlap."""
-    graph, view = source.graph, other.tapered
-    both = source.tapered.present & view.present
-    overlap = both.sum() ** 2 / max(source.tapered.present.sum(), 1)
-    graph = graph if both.all() else graph[both][:, both]
-    x = view.normalized.x[both[view.present]]
-    if not graph.nnz or not np.ptp(x, axis=0).any():
-        return 0, 0, overlap
-    x = x - x.mean(axis=0)
-    covariance = x.T @ x / len(x)
-    scale = graph.sum() * covariance.trace()
-    error = np.sqrt(2 * np.sum(graph.data**2)) * np.linalg.norm(covariance)
-    return np.vdot(x, graph @ x) / scale, error / scale, overlap
+def _morans_i(sources: list[GraphView], other: GraphView, n_dims: int) -> list[tuple[float, ...]]:
+    """Give Moran's I of a view's leading components in each graph, its error, and the overlap."""
+    present = other.tapered.present
+    values = np.ascontiguousarray(other.tapered.normalized.x[:, :n_dims])
+
+    def centered(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        x = x - x.mean(axis=0) if len(x) and np.ptp(x, axis=0).any() else np.zeros_like(x)
+        return x, x.T @ x / max(len(x), 1)
+
+    whole, results = centered(values), []
+    for source in sources:
+        both = source.tapered.present & present
+        overlap = both.sum() ** 2 / max(source.tapered.present.sum(), 1)
+        graph = source.graph if both.all() else source.graph[both][:, both]
+        x, covariance = whole if both.all() else centered(values[both[present]])
+        scale = graph.data.sum() * covariance.trace() or np.inf
+        error = np.sqrt(2 * graph.data @ graph.data) * np.linalg.norm(covariance)
+        results.append((np.vdot(x, graph @ x) / scale, error / scale, overlap))
+    return results
 
 
 def remove_repeats(views: list[Components]) -> tuple[list[Components], np.ndarray]:

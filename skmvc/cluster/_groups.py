@@ -19,6 +19,8 @@ from ..preprocessing._prepared import PreparedView
 from ._landmarks import row_signatures
 from ._valleys import STRICT_LEVEL, find_valleys
 
+_FEW_ROWS = 150
+
 
 def view_groups(view: PreparedView, rng: np.random.Generator) -> np.ndarray:
     """Label each sample by its separated group in this view.
@@ -74,14 +76,16 @@ def has_valleys_within(
 ) -> bool:
     """Tell whether any group has clusters within it.
 
-    The test of valleys needs many rows. Where there are several groups, which may be small, a
-    search with a narrower margin is therefore tried too.
+    The test of valleys needs many rows. A small group beside others is therefore searched for
+    groups with a narrower margin, and only a large one is tested.
     """
     for group in range(groups.max() + 1):
         rows = x[groups == group]
-        if find_valleys(rows, rng, level).pvalue < level:
-            return True
-        if groups.max() and separated_groups(rows, 0 * rows, rng, TOUCHING_MARGIN).max() > 0:
+        if groups.max() > 0 and len(rows) < _FEW_ROWS:
+            is_divided = separated_groups(rows, 0 * rows, rng, TOUCHING_MARGIN).max() > 0
+        else:
+            is_divided = find_valleys(rows, rng, level).pvalue < level
+        if is_divided:
             return True
     return False
 

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils.extmath import randomized_svd
 
 from .._numerics.kmeans import group_means
 from ..preprocessing._components import Components
@@ -18,6 +19,7 @@ _COMMUNITIES_PER_CLUSTER = 3  # with fewer, merging them has no choice to make
 _DISCRIMINANTS = 20  # kept for each view; the weights of later ones are near zero
 # Edges by distance alone have this weight. They order the merges of communities that do not touch.
 _FAINT = 1e-4
+_MAX_EXACT_WIDTH = 500  # beyond it, as with many views, a randomised SVD is quicker
 _MIN_TAPERED_RANK = 14  # even two clusters may differ along a component this late
 
 
@@ -153,6 +155,9 @@ class Neighborhoods:
 def principal_components(x: np.ndarray, n_dims: int) -> np.ndarray:
     """Give the rows' scores on at most ``n_dims`` principal axes, the widest first."""
     x = x - x.mean(axis=0)
+    if x.shape[1] > _MAX_EXACT_WIDTH and 4 * n_dims < min(x.shape):
+        left, lengths, _ = randomized_svd(x, n_dims, n_iter=2, random_state=0)
+        return left * lengths
     axes = np.linalg.eigh((x.T @ x).astype(np.float64))[1][:, ::-1]
     return x @ axes[:, :n_dims].astype(x.dtype)
 

@@ -32,6 +32,7 @@ _CHAIN = 8  # this many centres seldom line up in one path, unless the rows lie 
 _SPLITS_FOR_CHAIN = 5
 # Splits are drawn until the mean z-score is so many standard errors from the critical value.
 _MAX_SPLITS, _DECISIVE = 24, 2.5
+_ROWS_OF_ALL_SPLITS = 3 * _MAX_ROWS  # bounds the time; with many rows, a valley is seldom in doubt
 # Along the line from one centre (0) to the next (1): the two centres, and three places between
 # them, since groups of uneven size have their valley off centre.
 _WINDOWS = np.array([0, 1, 0.35, 0.5, 0.65], np.float32)[:, None, None]
@@ -52,10 +53,10 @@ def one_cluster_test(x: np.ndarray, rng: np.random.Generator, enough: float = 0)
 
     A group of a few far rows is too small to be found in one half and counted in the other.
     """
-    between_groups = _pvalue_between_groups(x, separated_groups(x, np.zeros_like(x), rng))
-    if between_groups < min(enough, STRICT_LEVEL):
-        return Valleys(between_groups, False)
     valleys = find_valleys(x, rng, enough)
+    if valleys.pvalue < enough:
+        return valleys
+    between_groups = _pvalue_between_groups(x, separated_groups(x, np.zeros_like(x), rng))
     return valleys._replace(pvalue=min(valleys.pvalue, between_groups))
 
 
@@ -85,7 +86,7 @@ def _mean_z_score(
 ) -> tuple[float, bool]:
     """Average the z-score of ``k`` centres over splits, and tell whether most found a chain."""
     z_scores, chains = [], []
-    for n_splits in range(1, _MAX_SPLITS + 1):
+    for n_splits in range(1, min(_MAX_SPLITS, _ROWS_OF_ALL_SPLITS // min(len(x), _MAX_ROWS)) + 1):
         rows = rng.permutation(len(x))[:_MAX_ROWS]
         first, second = x[rows[::2]], x[rows[1::2]]
         forth, first_is_path = _dips(first, second, k, rng)

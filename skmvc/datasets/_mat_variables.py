@@ -31,7 +31,9 @@ def read_variables(path: Path) -> dict[str, Any]:
             if major == 2:
                 variables = _read_hdf5(path)
             else:
-                loaded = io.loadmat(_without_stray_bytes(file, path) if major else file).items()
+                loaded = io.loadmat(
+                    _without_stray_bytes(file, path) if major else file, spmatrix=False
+                ).items()
                 variables = {k: _from_scipy(v) for k, v in loaded if not k.startswith("__")}
         except _DAMAGE as error:
             raise ValueError(f"{path} is not a whole MATLAB file: {error}") from error

@@ -14,7 +14,7 @@ from sklearn.neighbors import kneighbors_graph
 from sklearn.utils.validation import check_is_fitted
 
 from .._data import as_samples, sample_rows, take_samples
-from .._runtime import counted, in_jobs, one_thread, seeded
+from .._runtime import counted, in_jobs, one_thread, seeded, usable_device
 from .._sdmvc.estimator import get_model
 from ..cluster._consensus import adjusted_jaccard
 from ..cluster._lda import ShrinkageLDA
@@ -129,7 +129,9 @@ def cluster_stability(
     of_clusters, of_samples = np.zeros(n_clusters), np.where(predicted < 0, np.nan, 0)
     # Each job sets these too, but the first of joblib's threads to end would undo them for all.
     with one_thread(), warnings.catch_warnings(action="ignore"):
-        for found in counted(in_jobs(jobs, n_jobs), "resampling", n_resamples, "fit", verbose):
+        is_on_disk = read_samples(reference, X).holds_open_files
+        results = in_jobs(jobs, n_jobs, are_picklable=not is_on_disk)
+        for found in counted(results, "resampling", n_resamples, "fit", verbose):
             jaccard = jaccard_matrix(labels, found[rows], n_clusters)
             of_clusters += jaccard.max(axis=1)
             of_samples[rows] += jaccard[labels, found[rows]]
@@ -189,6 +191,7 @@ class _Refit:
         # These are set as attributes, since a subclass need not have them as parameters.
         step = last_step(estimator)
         step.random_state, step.verbose = seed, 0
+        step.device = usable_device(step.device)  # the model may come from a machine with a GPU
         step.pretrained = clone(self.encoders, safe=False)
         if starts_from_labels(step):
             step.init = take_samples(step.init, rows)

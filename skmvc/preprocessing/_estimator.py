@@ -28,7 +28,7 @@ from .._parameters import (
     option,
     per_view,
 )
-from .._runtime import Message, inference_device, isolated, one_thread, seeded, warn
+from .._runtime import Message, isolated, one_thread, seeded, warn
 from ._batches.checks import small_batch_warnings
 from ._components import Components
 from ._concatenation import Embedding, ViewsOrMatrixMixin
@@ -201,7 +201,7 @@ class ViewPreprocessor(
         check_is_fitted(self)
         layouts = [preprocessor.layout for preprocessor in self._preprocessors]
         samples = read_new_input(self, X, layouts, self._groups)
-        encoding = self._encoding_options(inference_device("auto"))
+        encoding = self._encoding_options("auto")
         samples, preprocessors = prepare_new_samples(samples, self._preprocessors, encoding)
         if self._embedding is not None:
             matrix = self._embedding(_outputs(preprocessors, samples, np.float64))
@@ -240,7 +240,7 @@ class ViewPreprocessor(
         *,
         max_samples: int | None = MAX_SAMPLES,
         known: np.ndarray | None = None,
-        device: torch.device | None = None,
+        device: str | torch.device = "auto",
         verbose: int = 0,
     ) -> TrainingSet:
         """Do the work of ``fit``. ``SDMVCClustering`` calls this, and gives the other arguments."""
@@ -251,9 +251,9 @@ class ViewPreprocessor(
         n_rows = int(min(max_samples or n_samples, n_samples))
         if known is None:
             known = np.full(n_samples, NO_LABEL)
-        encoding = self._encoding_options(device or inference_device("auto"), verbose)
+        encoding = self._encoding_options(device, verbose)
         rng = seeded(self.random_state)
-        with isolated(encoding.device), one_thread("blas"):
+        with isolated(torch.device("cpu")), one_thread("blas"):
             return TrainingSet.fit(
                 samples, scales, self._n_components(n_rows), encoding, n_rows, known, rng
             )
@@ -263,7 +263,7 @@ class ViewPreprocessor(
             return int(np.clip(n_rows // _ROWS_PER_COMPONENT, N_COMPONENTS, _MAX_COMPONENTS))
         return int(self.projection_dim or N_COMPONENTS)
 
-    def _encoding_options(self, device: torch.device, verbose: int = 0) -> EncodingOptions:
+    def _encoding_options(self, device: str | torch.device, verbose: int = 0) -> EncodingOptions:
         return EncodingOptions(device, self.memory, self.pretrained, verbose)
 
     def _to_views(self, preprocessors: list[Preprocessor], samples: Samples) -> Views:

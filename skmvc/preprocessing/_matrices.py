@@ -116,9 +116,21 @@ def varying_columns(x: sparse.csr_array) -> np.ndarray:
 def winsorize(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Clip outliers in place, and return the bounds and each column's standard deviation after."""
     low, high = inner_range(x)
-    bounds = np.stack([low - (high - low), high + (high - low)])
+    bounds = rounded_outward(low - (high - low), high + (high - low))
     np.clip(x, *bounds, out=x)
     return bounds, column_moments(x)[1]
+
+
+def rounded_outward(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Widen each range to round numbers, by at most a tenth, and give them with shape (2, n).
+
+    A saved model holds ranges, and their exact ends would be the values of single samples.
+    """
+    low, high = np.array([low, high], dtype=np.float64)
+    is_wide = np.isfinite(high - low) & (high > low)
+    step = 10.0 ** np.floor(np.log10(np.where(is_wide, high - low, 1) / 10))
+    rounded = np.floor(low / step) * step, np.ceil(high / step) * step
+    return np.where(is_wide, rounded, [low, high])
 
 
 def thinned(rows: Any, size: int) -> Any:

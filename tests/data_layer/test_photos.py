@@ -102,7 +102,7 @@ def test_a_photo_is_turned_upright(tmp_path):
 def test_every_mode_becomes_rgb(tmp_path, mode):
     grey = np.array([[0, 255], [255, 0]], np.uint8)
     wide = mode == "I;16"
-    image = Image.fromarray(grey * np.uint16(200)) if wide else Image.fromarray(grey).convert(mode)
+    image = Image.fromarray(grey * np.uint16(257)) if wide else Image.fromarray(grey).convert(mode)
     image.save(tmp_path / "a.tiff")
     np.testing.assert_array_equal(open_photo(tmp_path / "a.tiff", 32), np.dstack([grey] * 3))
 

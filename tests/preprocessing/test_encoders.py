@@ -62,13 +62,16 @@ def hub(monkeypatch, folders):
     """A Hub whose default models are the tiny ones. It records what it is asked for."""
     requests = []
 
-    def download(name, revision, allow_patterns, tqdm_class):
+    def download(name, revision, allow_patterns, tqdm_class=None, local_files_only=False):
+        if local_files_only:
+            raise OSError("not cached")
         requests.append((name, revision, allow_patterns))
         if "/" not in name:
             raise OSError("not found")
         return folders["photo" if name == choice._PHOTOS else "text"]
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    monkeypatch.setattr(huggingface_hub, "model_info", lambda *args, **kwargs: None)
     return requests
 
 
@@ -185,7 +188,7 @@ def test_a_sample_is_encoded_once_in_a_fit_and_all_that_follows(folders, X, enco
 
 
 def test_a_stability_run_encodes_once_even_in_other_processes(folders, X, encoded, monkeypatch):
-    def elsewhere(calls, n_jobs):
+    def elsewhere(calls, n_jobs, are_picklable):
         return [f(*pickle.loads(pickle.dumps(args))) for f, args, _ in calls]
 
     monkeypatch.setattr(sys.modules[inspection.cluster_stability.__module__], "in_jobs", elsewhere)
@@ -294,3 +297,20 @@ def test_a_missing_library_is_named(hub, monkeypatch):
 def test_progress_is_shown(folders, X, capsys):
     quick(pretrained=folders, verbose=1).fit(X)
     assert "encoding photo" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["ViTMAE", "IJepa"])
+def test_networks_that_mask_patches_or_lack_a_class_token(tmp_path, name):
+    import transformers
+
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = getattr(transformers, f"{name}Config")(image_size=16, patch_size=8, **sizes)
+    with torch.random.fork_rng():
+        getattr(transformers, f"{name}Model")(config).save_pretrained(tmp_path)
+    transformers.ViTImageProcessorPil(size={"height": 16, "width": 16}).save_pretrained(tmp_path)
+    network, black = PhotoNetwork(tmp_path, torch.device("cpu")), Image.new("RGB", (16, 16))
+    spotted = black.copy()
+    spotted.paste("white", (8, 8, 16, 16))
+    vectors = network([black, *[spotted] * 6])
+    assert np.ptp(vectors[1:], axis=0).max() < 1e-5
+    assert np.linalg.norm(vectors[0] - vectors[1]) > 1e-3

@@ -83,7 +83,7 @@ def test_rows_of_zero_counts_are_a_missing_view():
 
 def test_a_code_is_reported_by_its_column():
     frame = table().assign(nothing=None, age=np.where(np.arange(300) < 9, 999, 30 + LABELS))
-    with pytest.warns(UserWarning, match=r"'shop'.*read as a missing value.*\{'age': '999'\}"):
+    with pytest.warns(UserWarning, match=r"'shop'.*read as a missing value.*\{'age': \[999\]\}"):
         quick().fit({"shop": frame})
 
 

@@ -39,7 +39,7 @@ def test_a_suspect_value_is_erased_only_on_further_evidence(x, codes, kept):
 
 def test_a_price_of_99_is_kept_and_named():
     x = with_values((ROWS < 100, 0, 99))
-    with pytest.warns(UserWarning, match=r"taken as it is.*\{0: '99'\}"):
+    with pytest.warns(UserWarning, match=r"taken as it is.*\{0: \[99\]\}"):
         prepared = ViewPreprocessor(concatenate=True, projection_dim=None).fit_transform(x)
     assert prepared[:100, 0].min() > prepared[100:, 0].max()
 

@@ -13,13 +13,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..._data import NO_LABEL, ColumnGroups, ColumnRoles, Samples, sample_rows
-from ..._runtime import KeptWarning, in_threads, isolated
+from ..._data import NO_LABEL, ColumnGroups, ColumnRoles, Samples, named_batches, sample_rows
+from ..._runtime import KeptWarning, in_threads, isolated, without_values
 from ...cluster._hierarchy import Leaves, Tree
 from ...cluster._scores import SCORED_ROWS, modularity_score, predictability
 from ...functional import aligned_rate
+from ...preprocessing._batches.levels import level_name, split_levels
 from ...preprocessing._components import Components
 from ...preprocessing._concatenation import Embedding
+from ...preprocessing._kinds.choice import KINDS
 from ...preprocessing._pretrained.encoder import Encoder
 from ...preprocessing._view_transform import Preprocessor
 from ..training.assignment import Assignment, Vote
@@ -213,6 +215,18 @@ class Model:
         vote, overrides = self.vote.reordered(clusters), self.overrides
         overrides = overrides and overrides.reordered(clusters)
         return replace(self, views=views, vote=vote, tree=tree, overrides=overrides)
+
+    def with_warnings(self, warnings: list[KeptWarning], samples: Samples) -> Self:
+        """Keep the warnings of a fit to these samples, without the ids and cells in them."""
+        names = {*samples.names, *filter(None, KINDS), "auto", "cpu"}
+        names.update(name for view in samples.views for name in view.columns or ())
+        for column, labels in (
+            named_batches(samples.batch).items() if samples.batch is not None else ()
+        ):
+            names.update(level_name(column, level) for level, _ in split_levels(labels))
+        ids = list(map(str, samples.ids)) if warnings and samples.ids is not None else []
+        kept = [KeptWarning(kind, without_values(text, names, ids)) for kind, text in warnings]
+        return replace(self, warnings=kept)
 
     def lent_encoders(self) -> dict[str, Encoder]:
         """As ``pretrained``, for another fit to the samples last read: it then encodes none."""

@@ -13,7 +13,7 @@ from .confidence import EVERY_FOLD, N_FOLDS
 _ROWS, _ROWS_FOR_MEAN = 5000, 1000
 _COMPONENTS = 64  # part of the format; later ones add to the file, and nothing to the ranking
 _GROUPS, _GROUPS_PER_CLUSTER, _ROWS_PER_GROUP = 40, 2, 4  # in each fold
-_MIN_GROUP = 3  # an outlier must not vouch for its like, nor be stored as it is
+_MIN_GROUP = 5  # a few outliers must not make each other look typical, nor be stored as they are
 _MIN_DISTANCE = 1e-3  # of a view's variance, so that one without spread does not drown the rest
 # The second nearest must vouch too, but counts as at most this many times the squared distance of
 # the first, since a small cluster may have only one.

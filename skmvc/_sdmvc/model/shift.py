@@ -29,7 +29,9 @@ from ..._data import (
 from ..._runtime import warn
 from ...exceptions import InputShiftWarning
 from ...preprocessing._kinds.counts import Counts
+from ...preprocessing._kinds.documents import MIN_SHARED_ROWS
 from ...preprocessing._kinds.missing_codes import ALL_NINES
+from ...preprocessing._matrices import rounded_outward
 from ...preprocessing._view_transform import Preprocessor
 
 _FITTED_ROWS, _NEW_ROWS = (200, 2000), (50, 200)  # the fewest and the most that are looked at
@@ -57,7 +59,7 @@ class InputSummary:
     ranges: np.ndarray
     row_sizes: np.ndarray  # the least and the most
     fractions: float  # the share of the values, other than zeros, that are not whole
-    levels: list[list[str]]  # of each column of categories
+    levels: list[list[str]]  # of each column of categories, but for the rare ones
     novelty: np.ndarray  # for each of those, the chance of an unseen level (Good 1953)
 
     @classmethod
@@ -70,10 +72,14 @@ class InputSummary:
         sizes = rows.sizes[rows.sizes > 0] if rows.sizes.any() else np.zeros(1)
         fractions = float(rows.n_fractions.sum() / max(rows.n_values.sum(), 1))
         counts = [Counter(cells) for cells in _categories(view).values()]
-        levels = [[level for level, _ in own.most_common(_MAX_LEVELS)] for own in counts]
-        recurring = [sum(n for _, n in own.most_common(_MAX_LEVELS) if n > 1) for own in counts]
-        novelty = 1 - np.array(recurring) / np.array([own.total() + 1 for own in counts])
-        row_sizes = np.array([sizes.min(), sizes.max()])
+        common = [
+            {level: n for level, n in own.most_common(_MAX_LEVELS) if n >= MIN_SHARED_ROWS}
+            for own in counts
+        ]
+        n_common = np.array([sum(own.values()) for own in common])
+        novelty = 1 - n_common / np.array([own.total() + 1 for own in counts])
+        row_sizes = rounded_outward(*np.quantile(sizes, [[0], [1]])).ravel()
+        levels = list(map(list, common))
         return cls(_ranges(x, _is_narrow(view)), row_sizes, fractions, levels, novelty)
 
     def known_levels(self, view: View) -> dict[int, list[str]]:
@@ -199,13 +205,19 @@ def _categories(view: View) -> dict[int, list[str]]:
 
 
 def _ranges(x: np.ndarray, by_column: bool) -> np.ndarray:
-    """NaN for a column that has no values, so that no comparison with it holds."""
-    if not by_column:
-        return np.array([[np.fmin.reduce(x, None)], [np.fmax.reduce(x, None)], [0]], np.float64)
-    sizes = np.sort(np.abs(np.where(x == 0, np.nan, x)), axis=0)
-    ranks = (_SMALLEST * np.sum(~np.isnan(sizes), axis=0)).astype(int)
-    least = sizes[ranks, np.arange(x.shape[1])]
-    return np.array([np.fmin.reduce(x, axis=0), np.fmax.reduce(x, axis=0), least], np.float64)
+    """Give the ``ranges`` of a summary, rounded so that they are no sample's own values.
+
+    A column that has no values gets NaN, so that no comparison with it holds.
+    """
+    axis = 0 if by_column else None
+    low, high = (np.atleast_1d(extreme.reduce(x, axis)) for extreme in (np.fmin, np.fmax))
+    least = np.zeros(1)
+    if by_column:
+        sizes = np.sort(np.abs(np.where(x == 0, np.nan, x)), axis=0)
+        ranks = (_SMALLEST * np.sum(~np.isnan(sizes), axis=0)).astype(int)
+        least = sizes[ranks, np.arange(x.shape[1])]
+        least = rounded_outward(least, 2 * least)[0]
+    return np.vstack([rounded_outward(low, high), least])
 
 
 def _are_many(count: np.ndarray, total: np.ndarray | int, n_rows: int) -> np.ndarray:

@@ -18,7 +18,8 @@ from .networks import ViewNetwork, is_builtin
 from .settings import Settings
 
 _HOST_BUDGET = 2**29  # bytes of scaled rows to hold, so that a fit stays within about a gigabyte
-_GPU_PARTS = 3  # rows get one part of a GPU's free memory; networks and activations need the rest
+# Rows get this part of a GPU's memory. The free memory varies, and would let a seed's result vary.
+_GPU_PARTS = 4
 # Activations are many times the input, so a block has few values, but rows enough to vectorise.
 _BLOCK_VALUES = 2**18
 _BLOCK_ROWS_RANGE = 16, 4096
@@ -109,7 +110,7 @@ class TrainingData:
         if any(source.is_sparse for source in self._sources):
             return False
         on_gpu = self.device.type == "cuda"
-        budget = torch.cuda.mem_get_info(self.device)[0] // _GPU_PARTS if on_gpu else _HOST_BUDGET
+        budget = torch.cuda.mem_get_info(self.device)[1] // _GPU_PARTS if on_gpu else _HOST_BUDGET
         return torch.float32.itemsize * len(self) * sum(map(math.prod, self.shapes)) <= budget
 
     def _load(self, source: Source, rows: np.ndarray) -> Tensor:

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from torch import Tensor
 
+from ..._numerics.kmeans import group_means
 from .algorithm import State, Target, assign, kmeans_start, mean_vote, sdmvc, unified_target
 from .assignment import Assignment
 from .targets import (
@@ -29,7 +29,7 @@ from .trainer import Trainer
 _BISECTIONS = 16
 _RELOCATION_MARGIN = 1.0001  # of the runner-up, so that rounding cannot undo the move
 
-_SHRINKAGE = 1e-6  # little, since what the vote misses is faint in each embedding
+_RIDGE = 1e-6  # little, since what the vote misses is faint in each embedding
 
 
 def train_from_kmeans(trainer: Trainer) -> Iterator[State]:
@@ -124,10 +124,13 @@ def with_joint_classifier(assignment: Assignment, first: Tensor, last: Tensor) -
     if n_missed <= n_moved or len(np.unique(wanted)) < n_clusters:
         return assignment
     x = z.reshape(len(z), -1).astype(np.float64)
-    lda = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=_SHRINKAGE).fit(x, wanted)
-    if np.sum(lda.predict(x) != wanted) > n_missed / 2:
+    # Linear discriminant analysis, with next to no shrinkage.
+    means = group_means(x, wanted)
+    covariance = np.atleast_2d(np.cov((x - means[wanted]).T, bias=True))
+    covariance += _RIDGE * (x.var(axis=0).mean() or 1) * np.eye(len(covariance))
+    slopes = np.linalg.solve(covariance, means.T)
+    intercepts = np.log(np.bincount(wanted) / len(x)) - np.sum(means.T * slopes, axis=0) / 2
+    if np.sum(np.argmax(x @ slopes + intercepts, axis=1) != wanted) > n_missed / 2:
         return assignment
-    linear = np.c_[lda.coef_, lda.intercept_]
-    linear = np.pad(linear, [(n_clusters - len(linear), 0), (0, 0)]).T  # two classes have one row
-    slopes = linear[:-1].reshape(n_views, width, n_clusters)
-    return replace(assignment, vote=replace(assignment.vote, slopes=slopes, intercepts=linear[-1]))
+    slopes = slopes.reshape(n_views, width, n_clusters)
+    return replace(assignment, vote=replace(assignment.vote, slopes=slopes, intercepts=intercepts))

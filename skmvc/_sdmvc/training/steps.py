@@ -152,7 +152,8 @@ class GraphedStep:
         self.step, self.optimizer, self.generator = step, step.optimizer, step.generator
         self.calls = 0
         self.graph = torch.cuda.CUDAGraph()
-        self.graph.register_generator_state(step.generator)
+        if torch.__version__ < "2.14":  # which deprecates this call
+            self.graph.register_generator_state(step.generator)
 
     def __call__(self, rows: Tensor) -> Tensor:
         self.calls += 1

@@ -15,7 +15,7 @@ from ..._runtime import make_generator
 from .assignment import one_hot, weighted_means
 from .checks import check_network, diverged
 from .data import TrainingData, standardized
-from .networks import ViewNetwork
+from .networks import ViewNetwork, is_builtin
 from .settings import Settings
 from .stacked import StackedStep, can_stack
 from .steps import AutogradStep, GraphedStep, Objective, Step, run_steps
@@ -166,8 +166,9 @@ class Trainer:
         generator = make_generator(self.rng, data.device)
         step = kind(self.networks, data, target, self._objective, settings, generator)
         capture = settings.cuda_optimizations and data.device.type == "cuda" and data.resident
-        # A graph would freeze the epsilon of Keras' Adam, and whatever a user's loss decides.
-        can_capture = not settings.published and settings.extra_loss is None
+        # A graph would freeze the epsilon of Keras' Adam. A user's code may wait for the device.
+        are_builtin = all(is_builtin(network.factory) for network in self.networks)
+        can_capture = are_builtin and not settings.published and settings.extra_loss is None
         return GraphedStep(step) if capture and can_capture else step
 
     def _run(self, step: Step, batches: Tensor) -> None:

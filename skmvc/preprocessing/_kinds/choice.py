@@ -193,7 +193,7 @@ def code_warnings(view: View, kind: Kind) -> list[str]:
 
     def listed(codes: dict[int, list[float]]) -> str:
         named = {
-            view.columns[j] if view.columns else j: ", ".join(f"{code:.0f}" for code in values)
+            view.columns[j] if view.columns else j: [round(code) for code in values]
             for j, values in list(codes.items())[:_SHOWN]
         }
         return f"{len(codes)} column(s): {named}"

@@ -17,6 +17,7 @@ from .._matrices import (
     inner_range,
     mostly_zero,
     reciprocal,
+    rounded_outward,
     signed_root,
     stored,
     thinned,
@@ -216,7 +217,8 @@ def _spread_within_groups(x: np.ndarray) -> np.ndarray | None:
 
 def shifts_above_zero(x: np.ndarray) -> np.ndarray:
     """Give shifts that put each column as far above zero as it was below, outliers aside."""
-    return -2 * np.minimum(inner_range(x)[0], 0)
+    lows = np.minimum(inner_range(x)[0], 0)
+    return -2 * rounded_outward(lows, 0 * lows)[0]
 
 
 def need_second_root(x: np.ndarray) -> np.ndarray:

@@ -3,8 +3,9 @@
 import hashlib
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partialmethod
+from functools import partial, partialmethod
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from ..._runtime import import_extra
 # Neither code nor pickled weights are downloaded.
 _FILES = "*.safetensors", "*.json", "*.txt", "*.model"
 _HASH = "sha256:"
+_TIMEOUT_SECONDS = 10
 _QUIET_SECONDS = 3  # so that only a real download shows a progress bar
 
 
@@ -25,7 +27,7 @@ class Checkpoint:
 
     @classmethod
     def find(cls, name: str | os.PathLike[str]) -> Self:
-        """The latest version, which is downloaded if it is not on this machine yet."""
+        """Find the version that is on this machine, or else download the latest."""
         path = Path(name).expanduser()
         if os.path.isdir(path):
             return cls(str(path.resolve()), _hash_of(path))
@@ -34,7 +36,7 @@ class Checkpoint:
         return cls(name, download(name).name)
 
     def folder(self, moved_to: Any = None) -> Path:
-        """The files of this very version. A folder may have been ``moved_to`` another place."""
+        """Find the files of this version. A folder may have been ``moved_to`` another place."""
         if not self.revision.startswith(_HASH):
             return download(self.name, self.revision)
         for place in (moved_to, self.name):
@@ -48,24 +50,30 @@ class Checkpoint:
 
 
 def download(name: str, revision: str | None = None, files: Sequence[str] = _FILES) -> Path:
+    """Give the folder of a repository's ``files``. The Hub is asked only if they are not cached."""
     hub = import_extra("huggingface_hub", "pretrained", "pretrained=")
     from huggingface_hub.utils import tqdm
 
     class Bar(tqdm):
         __init__ = partialmethod(tqdm.__init__, delay=_QUIET_SECONDS)
 
+    snapshot = partial(hub.snapshot_download, name, revision=revision, allow_patterns=list(files))
+    with suppress(OSError, ValueError):
+        cached = Path(snapshot(local_files_only=True))
+        if any(cached.rglob(files[0])):  # an earlier call may have wanted only other files
+            return cached
     try:
-        options = {"revision": revision, "allow_patterns": list(files), "tqdm_class": Bar}
-        return Path(hub.snapshot_download(name, **options))
-    except (OSError, ValueError) as error:
+        hub.model_info(name, revision=revision, timeout=_TIMEOUT_SECONDS)  # the download has none
+        return Path(snapshot(tqdm_class=Bar))
+    except Exception as error:  # the Hub's client lets those of its HTTP library through
         raise ValueError(
             f"{name!r} is not a folder, and could not be downloaded from the Hugging Face Hub. "
-            f"Check the name and the network, or give a folder. The Hub's client said: {error}"
+            f"Check the name and the network, or give a folder. The Hub's client said: {error!r}"
         ) from error
 
 
 def _hash_of(folder: Path) -> str:
-    """Of a model's files and those of its modules, which lie one level down."""
+    """Hash a model's files and those of its modules, which lie one level down."""
     if not any(folder.glob("*.safetensors")) and not any(folder.glob("*/*.safetensors")):
         raise ValueError(f"the folder {str(folder)!r} has no weights in the safetensors format")
     for pickled in folder.glob("*/pytorch_model.bin"):

@@ -1,6 +1,7 @@
 """Which encoder each view gets, as ``pretrained=`` says."""
 
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -22,6 +23,8 @@ _MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # holds for 1% of English texts, even with slang or jargon, and for over a third in other languages.
 _FOREIGN_LENGTH = 1.25
 _MAX_FOREIGN = 0.05
+_WORD_OR_MARK = re.compile(r"\w+|\S")
+_ENGLISH_TOKENS_PER_PIECE = 1.5
 _PROBED_TEXTS, _PROBED_CHARACTERS = 500, 500
 
 
@@ -102,7 +105,12 @@ def _text_default(view: View) -> str:
     """The English encoder is better and twice as quick, but reads no other language."""
     rows = np.random.default_rng(0).permutation(np.flatnonzero(view.present))[:_PROBED_TEXTS]
     texts = [text[:_PROBED_CHARACTERS] for text in iter_texts(view.take(rows)) if text]
-    is_foreign = _n_tokens(_ENGLISH, texts) > _FOREIGN_LENGTH * _n_tokens(_MULTILINGUAL, texts)
+    n_tokens = _n_tokens(_ENGLISH, texts)
+    n_pieces = np.array([len(_WORD_OR_MARK.findall(text)) for text in texts])
+    is_unusual = n_tokens > _ENGLISH_TOKENS_PER_PIECE * n_pieces
+    if is_unusual.sum() <= _MAX_FOREIGN * len(texts):
+        return _ENGLISH  # plainly, so the other tokenizer need not be on this machine
+    is_foreign = n_tokens > _FOREIGN_LENGTH * _n_tokens(_MULTILINGUAL, texts)
     return _MULTILINGUAL if is_foreign.sum() > _MAX_FOREIGN * len(texts) else _ENGLISH
 
 

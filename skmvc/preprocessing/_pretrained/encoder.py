@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any, Self
 
@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from ..._data import PHOTO, Layout, Samples, View, open_photo, photo_digest
-from ..._runtime import Message, counted, isolated
+from ..._runtime import Message, counted, isolated, usable_device
 from . import memory
 from .checkpoints import Checkpoint
 from .networks import PhotoNetwork, TextNetwork, Thumbnails
@@ -23,12 +23,17 @@ _LOCK = threading.Lock()  # tokenizers serve one thread at a time, and a network
 
 @dataclass(frozen=True, eq=False)
 class EncodingOptions:
-    """What a call's estimator says of where and how to encode."""
+    """The estimator's parameters that say where and how to encode."""
 
-    device: torch.device
+    wanted_device: str | torch.device
     memory: Any = None
     pretrained: Any = False
     verbose: int = 0
+
+    @cached_property
+    def device(self) -> torch.device:
+        """The device to encode on. It is looked for only once there is something to encode."""
+        return usable_device(self.wanted_device)
 
 
 @dataclass(eq=False)
@@ -43,6 +48,7 @@ class Encoder:
     checkpoint: Checkpoint | None
     keeps_words: bool = False  # whether a view of nothing but texts keeps them beside the encodings
     shape: tuple[int, ...] | None = None  # of an encoding, which the first one tells
+    sees_whole_photo: bool = True  # False in older saved models, whose networks saw the middle
     _recent: dict[bytes, np.ndarray] = field(default_factory=dict, repr=False)
     _networks: dict[torch.device, Any] = field(default_factory=dict, repr=False)
 
@@ -100,7 +106,7 @@ class Encoder:
         if new := [key for key in rows if key not in found]:
             network = self._network(name, options)
             size = network.block_size
-            load = partial(open_photo, side=network.side) if self.modality == PHOTO else str
+            load = partial(self._open, side=network.side) if self.modality == PHOTO else str
             blocks = [new[start : start + size] for start in range(0, len(new), size)]
             for block in counted(blocks, f"encoding {name}", len(blocks), "block", options.verbose):
                 items = list(read(load, [rows[key] for key in block]))
@@ -111,6 +117,12 @@ class Encoder:
                 found |= encodings
         self._remember(found)
         return found
+
+    def _open(self, item: Any, side: int) -> Any:
+        """Make a photo square for a network, whose own processing would crop its ends away."""
+        photo = open_photo(item, side)
+        is_squeezed = self.sees_whole_photo and self.checkpoint is not None
+        return photo.resize((min(max(photo.size), side),) * 2) if is_squeezed else photo
 
     def _remember(self, encodings: dict[bytes, np.ndarray]) -> None:
         capacity = max(len(self._recent), len(encodings))
@@ -127,7 +139,7 @@ class Encoder:
 
     def _key(self, item: Any) -> bytes | None:
         if self.modality == PHOTO:
-            content = photo_digest(item)
+            content = photo_digest(item) + (b" whole" if self.sees_whole_photo else b"")
         elif not (content := item.encode()):
             return None
         revision = self.checkpoint and self.checkpoint.revision

@@ -46,6 +46,8 @@ class TextNetwork:
             return [text]
         tokenizer = self._model.tokenizer
         room = self._model.max_seq_length - tokenizer.num_special_tokens_to_add() - _SPARE_TOKENS
+        prompt = self._model.prompts.get(self._model.default_prompt_name) or ""
+        room -= len(tokenizer.tokenize(prompt))
         options = {"add_special_tokens": False, "return_offsets_mapping": True, "verbose": False}
         spans = tokenizer(text, **options)["offset_mapping"]
         n = math.ceil(len(spans) / max(room, 1))
@@ -54,7 +56,7 @@ class TextNetwork:
 
 
 class PhotoNetwork:
-    """A photo's vector is the network's pooled output, after the model's own resizing."""
+    """A photo's vector is the network's pooled output, its class token, or its tokens' mean."""
 
     block_size = 16
     side = 512  # photos are first reduced to about this, which is above what most networks take
@@ -74,14 +76,23 @@ class PhotoNetwork:
             raise ValueError(f"its files lack weights, such as {absent[0]!r}")
         self._model = getattr(model, "vision_model", model).to(device).eval()
         self._device = device
+        self._has_class_token = any(
+            "cls_token" in name or "class_embedding" in name
+            for name, _ in self._model.named_parameters()
+        )
+        if hasattr(model.config, "mask_ratio"):  # a masked autoencoder hides patches even in use
+            model.config.mask_ratio = 0.0
 
     def __call__(self, photos: list[Any]) -> np.ndarray:
         pixels = self._processor(list(map(_not_too_thin, photos)), return_tensors="pt")
-        with torch.inference_mode():
+        # A masked autoencoder also shuffles the patches, by torch's global generator.
+        with torch.inference_mode(), borrowed_global_generator(True, 0, self._device):
             output = self._model(pixel_values=pixels["pixel_values"].to(self._device))
         pooled = output.get("pooler_output") if self._is_pooled else None
-        vectors = output["last_hidden_state"][:, 0] if pooled is None else pooled.flatten(1)
-        return normalize(vectors.cpu().numpy())
+        if pooled is None:
+            tokens = output["last_hidden_state"]
+            pooled = tokens[:, 0] if self._has_class_token else tokens.mean(dim=1)
+        return normalize(pooled.flatten(1).cpu().numpy())
 
 
 class Thumbnails:
