@@ -31,9 +31,9 @@ def cluster(given: Namespace) -> None:
     if given.report:
         import_extra("jinja2", "report", "--report")
 
-    with _warnings() as heard:
+    with _warnings() as recorded:
         paired, roles = read_for_fit(given)
-        of_reading = [KeptWarning("UserWarning", text) for text in heard()]
+        of_reading = [KeptWarning("UserWarning", text) for text in recorded()]
         _progress(f"Clustering {len(paired.ids):,} samples")
         model = SDMVCClustering(
             given.clusters,
@@ -47,7 +47,7 @@ def cluster(given: Namespace) -> None:
         kept = [*of_reading, *(fitted.warnings or ())]  # so that the report has them all
         set_model(model, replace(fitted, roles=roles).with_warnings(kept, unwrap(paired.views)))
         model.set_params(verbose=0)  # for whoever loads it
-        said = heard()
+        said = recorded()
 
         summary = fit_summary(model, paired)
         table = labels_csv(paired.ids, paired.files, model.labels_, model.cluster_names_)
@@ -63,12 +63,12 @@ def cluster(given: Namespace) -> None:
 def predict(given: Namespace) -> None:
     targets = {"--out": given.out} if given.out else {}
     check_targets(targets, [given.model, *given.files])
-    with _warnings() as heard:
+    with _warnings() as recorded:
         model = load(given.model).set_params(verbose=int(sys.stderr.isatty()), device=given.device)
         paired, X = read_for_model(model, given)
         _progress(f"Labelling {len(paired.ids):,} samples")
         labels = model.predict(X)
-        said = heard()
+        said = recorded()
     table = labels_csv(paired.ids, paired.files, labels, model.cluster_names_)
     write_files(dict.fromkeys(targets.values(), table))
     summary = predict_summary(labels, model.cluster_names_)

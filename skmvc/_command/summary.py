@@ -62,7 +62,7 @@ def closing(notes: Sequence[str], warnings: Sequence[str], written: Sequence[Pat
 
 
 def _descriptions(model: SDMVCClustering, paired: Paired) -> list[str]:
-    """As in the report: by each cluster's traits, or else by its most typical sample."""
+    """Describe each cluster by its traits, or else by its most typical sample."""
     markers = markers_of_model(model, paired.views)
     names = automatic_names(cluster_traits(markers, model.n_clusters_))
     if not all(names):

@@ -25,7 +25,7 @@ _PROBED_CELLS = 100
 
 @dataclass(frozen=True, eq=False)
 class ChannelsFirst:
-    """An array on disk whose channels are last, with them moved in each slice that is read."""
+    """Wraps an array on disk whose channels are last, and moves them in each slice read."""
 
     source: Any
 
@@ -43,7 +43,7 @@ class ChannelsFirst:
 
 
 def with_channels_first(images: Any) -> Any:
-    """Any other container is returned as it is, and nothing is copied."""
+    """Move the channels of images to their second axis, if they are last, without a copy."""
     shape: tuple[int, ...] = getattr(images, "shape", ())
     if len(shape) != 4 or not shape[3] <= _MAX_CHANNELS < shape[1]:
         return images
@@ -51,7 +51,7 @@ def with_channels_first(images: Any) -> Any:
 
 
 def is_picture(shape: tuple[int, ...]) -> bool:
-    """Whether samples of this shape are grey, RGB or RGBA pictures, with their channels first."""
+    """Tell whether samples of this shape are grey, RGB or RGBA pictures, channels first."""
     return len(shape) == 2 or (len(shape) == 3 and shape[0] in (1, 3, 4))
 
 
@@ -64,7 +64,7 @@ def is_photo_name(text: str) -> bool:
 
 
 def are_photos(cells: Sequence[Any] | np.ndarray) -> bool:
-    """Whether most of the first filled cells are photos. The rest are then unreadable ones."""
+    """Tell whether most of the first filled cells are photos."""
     votes = []
     for cell in cells:
         if isinstance(cell, np.ndarray):  # other matrices are more often time series
@@ -79,7 +79,7 @@ def are_photos(cells: Sequence[Any] | np.ndarray) -> bool:
 
 
 def photo_cells(cells: np.ndarray) -> np.ndarray:
-    """The cells with None for each gap, and no space around a path."""
+    """Replace each missing cell by None, and strip the space around each path."""
 
     def cleaned(cell: Any) -> Any:
         if isinstance(cell, np.ndarray):
@@ -90,7 +90,7 @@ def photo_cells(cells: np.ndarray) -> np.ndarray:
 
 
 def open_photo(photo: Any, side: int) -> Any:
-    """One photo as an upright PIL image in RGB, with white behind whatever is transparent.
+    """Open a photo as an upright PIL image in RGB, with white behind what is transparent.
 
     A large one is reduced, but keeps at least ``side`` pixels each way. An unreadable one gives a
     ``ValueError`` that names it.
@@ -109,12 +109,13 @@ def open_photo(photo: Any, side: int) -> Any:
 
 
 def photo_digest(photo: Any) -> bytes:
-    """A hash of the photo's content. A file's header is checked too, but it is not decoded."""
+    """Hash the photo's content. A file's header is checked too, but it is not decoded."""
     if isinstance(photo, np.ndarray):
         _check_size(*_channels_last(photo).shape[1::-1])
         return hashlib.sha256(f"{photo.shape} {photo.dtype}".encode() + photo.tobytes()).digest()
     with _opened(photo) as image:
-        if path := _path(photo):
+        path = _path(photo)
+        if path:
             with open(path, "rb") as file:
                 return hashlib.file_digest(file, "sha256").digest()
         about = image.size, image.mode, image.getpalette(), image.info.get("transparency")
@@ -148,7 +149,10 @@ def _opened(photo: Any) -> Iterator[Any]:
 
 
 def _path(photo: Any) -> str | None:
-    """Also that of an image that was opened but not yet loaded, which would keep its pixels."""
+    """Give a photo's file, if it is a path or a PIL image that has not been loaded yet.
+
+    Reading such an image itself would keep its pixels in memory.
+    """
     if isinstance(photo, str | os.PathLike):
         return os.fsdecode(photo)
     is_unread = getattr(photo, "tile", None) and photo.tell() == 0
@@ -169,9 +173,9 @@ def _channels_last(pixels: np.ndarray) -> np.ndarray:
         pixels = with_channels_first(pixels[None])[0]
     if not is_picture(pixels.shape) or pixels.dtype.kind not in "biuf":
         raise ValueError(f"a {pixels.dtype} array of shape {pixels.shape} is not grey, RGB or RGBA")
-    return (
-        pixels if pixels.ndim == 2 else pixels[0] if len(pixels) == 1 else pixels.transpose(1, 2, 0)
-    )
+    if pixels.ndim == 2:
+        return pixels
+    return pixels[0] if len(pixels) == 1 else pixels.transpose(1, 2, 0)
 
 
 def _from_array(pixels: np.ndarray) -> Any:

@@ -16,7 +16,7 @@ _BUILTIN = {"dense": DenseAutoencoder, "conv": ConvAutoencoder}
 
 
 def encode(value: Any) -> Any:
-    """A parameter as JSON, with a one-key dict to tag each type that JSON lacks."""
+    """Convert a parameter to JSON, with a one-key dict to tag each type that JSON lacks."""
     match value:
         case list():
             return list(map(encode, value))
@@ -47,7 +47,7 @@ def encode(value: Any) -> Any:
 
 
 def encode_label(label: Any) -> Any:
-    """A label as JSON. One of a type that JSON lacks, such as a date, becomes its text."""
+    """Convert a label to JSON. One of a type that JSON lacks, such as a date, becomes text."""
     label = label.item() if isinstance(label, np.number | np.bool_) else label
     return label if isinstance(label, str | int | float | None) else str(label)
 

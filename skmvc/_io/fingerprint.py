@@ -16,7 +16,7 @@ _TOLERANCE = 1e-4  # of a row's largest value: float32 layers round differently 
 
 
 def fingerprint(view: ViewModel) -> np.ndarray | None:
-    """The embeddings of the fixed inputs; None if the encoder is built in, unused or random."""
+    """Embed the fixed inputs; None if the encoder is built in, unused or random."""
     if is_builtin(view.factory) or not view.is_trained:
         return None
     embeddings = _embed(view, seed=0)

@@ -24,7 +24,7 @@ from .._sdmvc.training.assignment import Vote
 from .._version import __version__
 from ..cluster._hierarchy import Leaves, Tree
 from ..cluster._linkage import Merges
-from ..preprocessing._concatenation import Embedding
+from ..preprocessing._concatenation import Concatenation
 from .archive import read_archive, write_archive
 from .encoding import decode, encode, encode_label
 from .legacy import current_version, migrate
@@ -41,7 +41,7 @@ _PARTS = {  # the parts of a model that are plain dataclasses, or None
     "folds": Folds,
     "prototypes": Prototypes,
     "roles": ColumnRoles,
-    "embedding": Embedding,
+    "embedding": Concatenation,
     "confidence": Confidence,
     "overrides": Overrides,
 }

@@ -1,4 +1,4 @@
-"""Finding at once that a loaded file was edited, rather than by a raw error in some later call."""
+"""Checking a loaded model, so that a damaged file fails at once and not in some later call."""
 
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
@@ -39,7 +39,7 @@ def check_loaded(estimator: SDMVCClustering) -> None:
 
 
 def _check_fields(part: Any) -> None:
-    """The parts of a model are dataclasses, whose annotations say what a file must hold."""
+    """Check each field of a dataclass against its annotation."""
     for field in fields(part):
         if not _is_a(getattr(part, field.name), field.type):
             raise ValueError(f"{type(part).__name__}.{field.name} is of the wrong type")
@@ -77,11 +77,14 @@ def _agreements(estimator: SDMVCClustering, model: Model) -> Iterator[tuple[str,
     yield "feature names", _is_a(list(getattr(estimator, "feature_names_in_", [])), list[str])
     widths = [*filter(None, model.widths)]
     for name in ("folds", "prototypes", "embedding"):
-        yield name, getattr(model, name) is None or getattr(model, name).fits(widths)
-    yield "overrides", model.overrides is None or model.overrides.fits(widths, k)
+        yield name, getattr(model, name) is None or getattr(model, name).has_valid_shapes(widths)
+    yield "overrides", model.overrides is None or model.overrides.has_valid_shapes(widths, k)
     if model.confidence is not None:
         n_leaves = len(model.hierarchy.leaves.clusters)
-        yield "confidences", model.prototypes is not None and model.confidence.fits(n_leaves)
+        yield (
+            "confidences",
+            model.prototypes is not None and model.confidence.has_valid_shapes(n_leaves),
+        )
     if model.tree is not None:
         yield "leaves", len(model.tree.leaves.maps) == len(model.weights)
     for view, layout in zip(model.views, layouts, strict=True):
@@ -90,12 +93,14 @@ def _agreements(estimator: SDMVCClustering, model: Model) -> Iterator[tuple[str,
         kind = preprocessor.projector.kind
         if isinstance(kind, Table) and layout.types and preprocessor.encoder is None:
             yield f"types of view {layout.name!r}", list(layout.types) == kind.types
-        if (correction := preprocessor.correction) is not None:
-            is_lifted = (
-                preprocessor.scaler is preprocessor.projector or preprocessor.lift is not None
+        correction = preprocessor.correction
+        if correction is not None:
+            reaches_network = (
+                preprocessor.scaler is preprocessor.projector
+                or preprocessor.inverse_projection is not None
             )
-            is_whole = correction.fits(preprocessor.projector.shape[0])
-            yield f"batches of view {layout.name!r}", is_lifted and is_whole
+            is_whole = correction.has_valid_shapes(preprocessor.projector.shape[0])
+            yield f"batches of view {layout.name!r}", reaches_network and is_whole
 
 
 def _has_its_columns(layout: Layout, model: Model) -> bool:

@@ -36,7 +36,7 @@ def describe_view(view: ViewModel) -> dict[str, Any]:
         else _describe_scaler(preprocessor.scaler),
         "projector": _describe_scaler(preprocessor.projector),
         "correction": preprocessor.correction and describe_correction(preprocessor.correction),
-        "lift": preprocessor.lift,
+        "lift": preprocessor.inverse_projection,
         "smoothing": preprocessor.smoothing and vars(preprocessor.smoothing),
         "weights": view.weights and list(view.weights.items()),
         "centers": view.centers,
@@ -66,7 +66,7 @@ def restore_view(saved: dict[str, Any], supplied: Any) -> ViewModel:
     weights = None if saved["weights"] is None else dict(saved["weights"])
     correction = saved["correction"] and restore_correction(saved["correction"])
     smoothing = saved["smoothing"] and Smoothing(**saved["smoothing"])
-    if smoothing and not smoothing.fits(projector.shape[0]):
+    if smoothing and not smoothing.has_valid_shapes(projector.shape[0]):
         raise ValueError(f"the smoothing of view {name!r} does not fit its components")
     preprocessor = Preprocessor(
         layout, scaler, projector, correction, saved["lift"], encoder, smoothing
@@ -141,11 +141,12 @@ def _describe_scaler(scaler: Scaler) -> dict[str, Any]:
 
 def _restore_scaler(saved: dict[str, Any], layout: Layout) -> Scaler:
     state = dict(saved["kind"])
-    if (name := state.pop("name")) not in KINDS:
+    name = state.pop("name")
+    if name not in KINDS:
         raise ValueError(f"view {layout.name!r} is of an unknown kind, {name!r}")
     restored: dict[str, Any] = {"kind": KINDS[name](**state), "shape": tuple(saved["shape"])}
     scaler = Scaler(**saved | restored)
-    if not scaler.fits(layout.shape):
+    if not scaler.has_valid_shapes(layout.shape):
         raise ValueError(f"the scaling of view {layout.name!r} does not fit its shape")
     return scaler
 

@@ -1,6 +1,6 @@
 """k-means, which a fit runs dozens of times on small samples.
 
-On those, scikit-learn's is slower (``tools/numerics.py``), and it warns of repeated rows.
+On those, scikit-learn's is slower, and it warns of repeated rows.
 """
 
 import math
@@ -20,7 +20,7 @@ def kmeans(
     converge: bool = False,
     previous: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The float32 centroids and the labels of the best of several runs from greedy k-means++.
+    """Give the float32 centroids and the labels of the best of several runs from k-means++.
 
     One more run starts from the means of the ``previous`` labels, if there are any.
     """
@@ -35,14 +35,17 @@ def kmeans(
 
 
 def center_costs(x: np.ndarray, centers: np.ndarray) -> np.ndarray:
-    """Squared distances to the centres, less each row's squared length, which favours none."""
+    """Give ``|x - center|**2 - |x|**2``, of shape (n_rows, n_centers).
+
+    That ranks the centres for each row as the squared distance does, and is quicker.
+    """
     costs = x @ (-2 * centers.T)
     costs += np.einsum("kd,kd->k", centers, centers)
     return costs
 
 
 def group_means(x: np.ndarray, labels: np.ndarray, n_labels: int | None = None) -> np.ndarray:
-    """The mean row of each label; zeros for a label that no row has."""
+    """Give the mean row of each label, and zeros for a label that no row has."""
     sizes, n_rows = np.bincount(labels, minlength=n_labels or 0), len(labels)
     ones = np.ones(n_rows, np.float32)
     members = sparse.csc_array((ones, labels, np.arange(n_rows + 1)), (len(sizes), n_rows))
@@ -50,7 +53,10 @@ def group_means(x: np.ndarray, labels: np.ndarray, n_labels: int | None = None) 
 
 
 def _lloyd(x: np.ndarray, centers: np.ndarray, tol: float) -> tuple[float, np.ndarray, np.ndarray]:
-    """Only the rows that move update the sums. An empty cluster keeps its centre."""
+    """Run Lloyd's algorithm, and give its cost, centroids and labels.
+
+    Only the rows that move update the sums. An empty cluster keeps its centre.
+    """
     k = len(centers)
     one_hot = np.eye(k + 1, k, dtype=x.dtype)  # the last row is for the label -1
     labels, sums = np.full(len(x), -1), np.zeros(centers.shape)
@@ -67,14 +73,14 @@ def _lloyd(x: np.ndarray, centers: np.ndarray, tol: float) -> tuple[float, np.nd
 
 
 def _seed(x: np.ndarray, n_clusters: int, restarts: int, rng: np.random.Generator) -> np.ndarray:
-    """Greedy k-means++ for all restarts at once, with shape (restarts, n_clusters, n_features)."""
+    """Run greedy k-means++ for all restarts at once; (restarts, n_clusters, n_features)."""
     trials, runs = 2 + int(math.log(n_clusters)), np.arange(restarts)  # as in scikit-learn
     lengths, columns = np.einsum("nd,nd->n", x, x), np.ascontiguousarray(-2 * x.T)
     chances = np.ones((restarts, len(x)), x.dtype)
     nearest, chosen = np.full_like(chances, np.inf), []
     for draws in rng.random((n_clusters, restarts, trials), x.dtype):
-        ladders = zip(chances.cumsum(axis=1), draws, strict=True)
-        rows = np.concatenate([ladder.searchsorted(draw * ladder[-1]) for ladder, draw in ladders])
+        cumulative = zip(chances.cumsum(axis=1), draws, strict=True)
+        rows = np.concatenate([sums.searchsorted(draw * sums[-1]) for sums, draw in cumulative])
         distances = x[rows] @ columns
         distances += lengths
         distances += lengths[rows, None]

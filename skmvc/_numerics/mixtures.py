@@ -22,7 +22,7 @@ class Mixture:
     """
 
     def __init__(self, x: np.ndarray, n_clusters: int, covariance: Covariance) -> None:
-        x = x[:, : max(_DIMS[covariance], n_clusters * (covariance == "tied"))]
+        x = x[:, : max(_DIMS["tied"], n_clusters) if covariance == "tied" else _DIMS["full"]]
         self.x = np.ascontiguousarray(x.T / (x.std() or 1), np.float32)
         self.n_dims, self.n_clusters, self.covariance = len(self.x), n_clusters, covariance
         self.scatter = (self.x @ self.x.T).astype(np.float64)
@@ -30,7 +30,7 @@ class Mixture:
             self.outer = (self.x[:, None] * self.x).reshape(-1, len(x))
 
     def fit_predict(self, labels: np.ndarray, steps: int | None = None) -> np.ndarray:
-        """The clusters after expectation-maximisation from these ``labels``."""
+        """Run expectation-maximisation from these ``labels``, and give the new ones."""
         memberships = self._one_hot(labels)
         for _ in range(steps or _STEPS[self.covariance]):
             memberships, previous = self._posteriors(memberships), memberships
@@ -39,14 +39,14 @@ class Mixture:
         return memberships.argmax(axis=0)
 
     def log_joint(self, labels: np.ndarray) -> np.ndarray:
-        """The log-density of each row and cluster together, under the fit to these ``labels``.
+        """Give log p(row, cluster) under the fit to these ``labels``; (n_rows, n_clusters).
 
         With a tied covariance, it leaves out what is the same for every cluster.
         """
         return self._log_joint(self._one_hot(labels)).T
 
     def certainty(self, labels: np.ndarray) -> np.ndarray:
-        """The probability of each row's own cluster, under the fit to these ``labels``."""
+        """Give the probability of each row's own cluster, under the fit to these ``labels``."""
         return self._posteriors(self._one_hot(labels))[labels, np.arange(len(labels))]
 
     def _one_hot(self, labels: np.ndarray) -> np.ndarray:

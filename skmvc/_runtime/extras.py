@@ -5,7 +5,7 @@ from typing import Any
 
 
 def import_extra(package: str, extra: str, user: str, project: str | None = None) -> Any:
-    """The package, or an error that names the ``extra`` which ``user`` needs.
+    """Import a package, or raise an error that names the ``extra`` which ``user`` needs.
 
     ``project`` is its name on PyPI, where that is another.
     """

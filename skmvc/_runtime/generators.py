@@ -13,7 +13,7 @@ _GLOBAL_GENERATOR_LOCK = threading.RLock()
 
 
 def seeded(random_state: int | np.random.RandomState | None) -> np.random.Generator:
-    """A private generator. ``check_random_state(None)`` would draw on NumPy's global one."""
+    """Make a private generator. ``check_random_state(None)`` would use NumPy's global one."""
     seed = None if random_state is None else check_random_state(random_state).randint(2**31)
     return np.random.default_rng(seed)
 

@@ -92,7 +92,7 @@ def safe_after_fork() -> Iterator[None]:
 
 @lru_cache(maxsize=1)
 def _libraries(n_modules: int) -> list[Any]:
-    """The search takes longer than predicting a row, so it is repeated only after an import."""
+    """Find the thread pools. That is slow, so it is repeated only after an import."""
     return ThreadpoolController().lib_controllers
 
 

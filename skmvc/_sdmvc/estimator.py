@@ -1,4 +1,4 @@
-"""The estimator: validate, delegate, assign."""
+"""``SDMVCClustering``: its parameters and public methods. ``fitting`` does the work of a fit."""
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
@@ -717,7 +717,7 @@ class SDMVCClustering(
             About -1 for a typical sample, and lower for a strange one; ``-inf`` for one that has
             only views that were left out.
         """
-        return self._infer(X, get_model(self).typicality)
+        return self._infer(X, get_model(self).nearness)
 
     def score(self, X: Any, y: Any = None) -> float:
         """Score the clustering without labels, by how predictable the samples' clusters are.
@@ -798,7 +798,7 @@ Estimator = TypeVar("Estimator", bound=SDMVCClustering)
 
 
 def get_model(estimator: SDMVCClustering) -> Model:
-    """The estimator's fitted model, or a ``NotFittedError``."""
+    """Give the estimator's fitted model, or raise a ``NotFittedError``."""
     check_is_fitted(estimator)
     return estimator._model  # noqa: SLF001
 
@@ -808,7 +808,7 @@ def set_model(estimator: SDMVCClustering, model: Model) -> None:
 
 
 def read_input(estimator: SDMVCClustering, X: Any) -> tuple[Model, Samples]:
-    """``X`` checked and matched to the fit, and the model made ready for its batches."""
+    """Check ``X`` against the fit, and give the model, extended to its batches, and samples."""
     model = get_model(estimator)
     layouts = [preprocessor.layout for preprocessor in model.preprocessors]
     samples = read_new_input(estimator, X, layouts, model.groups)

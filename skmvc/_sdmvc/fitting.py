@@ -25,7 +25,7 @@ from ..autoencoders import DenseAutoencoder
 from ..cluster._estimator import ConsensusClustering, read_view_weights
 from ..cluster._problem import ClusteringProblem
 from ..preprocessing._components import Components
-from ..preprocessing._concatenation import Embedding
+from ..preprocessing._concatenation import Concatenation
 from ..preprocessing._estimator import ViewPreprocessor
 from ..preprocessing._training_set import TrainingSet
 from ..preprocessing._view_transform import Preprocessor
@@ -35,7 +35,7 @@ from .model.shift import summarize_input
 from .parameters import autoencoder_per_view
 from .run import Run, TrainingTask, run_once
 from .starts import Start, choose_start
-from .training.data import Source, TrainingData
+from .training.data import NetworkInput, TrainingData
 from .training.monitor import Callback, Round
 from .training.networks import Factory, choose_factory, is_builtin
 from .training.settings import Settings
@@ -117,7 +117,7 @@ def fit_model(
         run = _best_run(task, run_generators(seed, params["n_init"]), n_jobs, given.samples)
 
         with stage("labelling", params["verbose"]):
-            embedding = Embedding.fit(problem.components, weights[problem.used])
+            embedding = Concatenation.fit(problem.components, weights[problem.used])
             model = replace(run.model, groups=given.groups, embedding=embedding)
             fit = _label_samples(model, run, task, training, inference_device(params["device"]))
     fit = _with_blanks(fit, given.samples)
@@ -193,13 +193,15 @@ def _build_task(
 
 def _network_input(
     preprocessor: Preprocessor, view: View, batch: np.ndarray | None, components: Components
-) -> Source:
+) -> NetworkInput:
     """Say how to read a network's training rows: from the components, or from the view itself."""
     shape = preprocessor.scaler.shape
     if preprocessor.scaler is preprocessor.projector:
-        return Source(view.name, shape, view.present, False, partial(_read_components, components))
+        return NetworkInput(
+            view.name, shape, view.present, False, partial(_read_components, components)
+        )
     read = partial(_read_features, preprocessor, view, batch)
-    return Source(view.name, shape, view.present, view.is_sparse, read)
+    return NetworkInput(view.name, shape, view.present, view.is_sparse, read)
 
 
 def _read_components(components: Components, rows: np.ndarray) -> np.ndarray:

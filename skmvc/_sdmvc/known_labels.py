@@ -73,7 +73,7 @@ class KnownLabels:
         return np.fromiter((by_number.get(cluster) for cluster in range(n_clusters)), dtype=object)
 
     def _cluster_numbers(self, n_clusters: int) -> np.ndarray:
-        """Labels that are valid cluster numbers stay so. Others take the first numbers."""
+        """Give each class its cluster: itself if all are valid numbers, or else its position."""
         are_numbers = all(type(c) is int and 0 <= c < n_clusters for c in self.classes)
         return np.array(self.classes if are_numbers else range(len(self.classes)), dtype=int)
 

@@ -16,7 +16,7 @@ from sklearn.base import clone
 from .._data import NO_LABEL, Samples
 from ..autoencoders import DenseAutoencoder
 from ..cluster._problem import ClusteringProblem, FirstLabels
-from ..preprocessing._concatenation import Embedding
+from ..preprocessing._concatenation import Concatenation
 from ..preprocessing._training_set import TrainingSet
 from .known_labels import KnownLabels
 from .training.algorithm import State
@@ -167,7 +167,7 @@ class ClustererStart(LabelStart):
     ) -> Self:
         used = np.flatnonzero(weights)
         components = [training.views[v].components for v in used]
-        x = Embedding.fit(components, weights[used])(components).astype(np.float64)
+        x = Concatenation.fit(components, weights[used])(components).astype(np.float64)
         found = np.asarray(_seeded_clone(self.clusterer, seed).fit_predict(x))
 
         is_known = found != NO_LABEL

@@ -64,7 +64,9 @@ class Dependence:
         return shares.sum(axis=1) / np.maximum(is_relative.sum(axis=1), 1)
 
 
-def _morans_i(sources: list[GraphView], other: GraphView, n_dims: int) -> list[tuple[float, ...]]:
+def _morans_i(
+    sources: list[GraphView], other: GraphView, n_dims: int
+) -> list[tuple[float, float, float]]:
     """Give Moran's I of a view's leading components in each graph, its error, and the overlap."""
     present = other.tapered.present
     values = np.ascontiguousarray(other.tapered.normalized.x[:, :n_dims])

@@ -17,10 +17,10 @@ _RESOLUTION = 4  # Leiden communities of this resolution seldom straddle two cla
 
 
 def nearest_neighbors(x: np.ndarray, k: int) -> np.ndarray:
-    """Each row's ``k`` nearest other rows (or all there are), nearest first.
+    """Find each row's ``k`` nearest other rows (or all there are), nearest first.
 
-    The rows are dealt into bins. The nearest lie in the ``k`` bins of least minimum, so only those
-    are sorted.
+    Sorting all distances would be slow. So they are divided into small bins, and only the ``k``
+    bins with the smallest minima, which must hold the nearest rows, are sorted.
     """
     n, k = len(x), min(k, len(x) - 1)
     n_bins = max(-(-n // _BIN_SIZE), k + 1)
@@ -40,7 +40,7 @@ def nearest_neighbors(x: np.ndarray, k: int) -> np.ndarray:
 
 
 def neighbor_graph(view: Components, rng: np.random.Generator) -> sparse.csr_array:
-    """A shared-nearest-neighbour graph over the samples that are present, of mean degree 1.
+    """Build a shared-nearest-neighbour graph of the present samples, with mean degree 1.
 
     An edge's weight falls with the neighbour's rank, and rises with the neighbours that its two
     ends have in common. Edges that cross between clusters have few of those.
@@ -58,7 +58,7 @@ def neighbor_graph(view: Components, rng: np.random.Generator) -> sparse.csr_arr
 
 
 def _count_shared(neighbors: np.ndarray) -> np.ndarray:
-    """How many neighbours each row shares with each of its own. A row is among its own."""
+    """Count the neighbours that each row shares with each of its own, itself included."""
     sets = np.vstack([neighbors.T, np.arange(len(neighbors))], dtype=np.int32)
     theirs = sets.take(sets[:-1], axis=1)
     is_shared = reduce(np.logical_or, (theirs == own for own in sets))
@@ -71,16 +71,19 @@ def smooth(graph: sparse.csr_array, x: np.ndarray) -> np.ndarray:
 
 
 def impute(view: Components, graph: sparse.csr_array) -> np.ndarray:
-    """A row for every sample, estimating a missing one from its neighbours in other views."""
+    """Give a row for every sample. A missing one is the mean of its neighbours in the graph."""
     x, known = view.padded().copy(), view.present.copy()
-    while (reached := ~known & (graph @ known > 0)).any():
+    while not known.all():
+        reached = ~known & (graph @ known > 0)
+        if not reached.any():
+            break
         x[reached] = smooth(graph[reached][:, known], x[known])
         known |= reached
     return x
 
 
 def over_cluster(graph: sparse.csr_array, at_least: int, rng: np.random.Generator) -> np.ndarray:
-    """Leiden communities (Traag et al. 2019), at a resolution that gives enough of them."""
+    """Find Leiden communities (Traag et al. 2019), raising the resolution to get enough."""
     n_nodes = graph.shape[0]
     resolution = max(_RESOLUTION, at_least / _RESOLUTION / 2)
     while graph.nnz and at_least < n_nodes and resolution < _RESOLUTION * n_nodes:
@@ -100,7 +103,7 @@ def over_cluster(graph: sparse.csr_array, at_least: int, rng: np.random.Generato
 
 
 def neighbor_votes(graph: sparse.csr_array, labels: np.ndarray, n_labels: int) -> np.ndarray:
-    """The share of each sample's edge weight that leads to each label."""
+    """Give the share of each sample's edge weight that leads to each label."""
     to_labels = graph.data, labels.astype(graph.indices.dtype).take(graph.indices), graph.indptr
     return sparse.csr_array(to_labels, (len(labels), n_labels)).toarray() / _degrees(graph)
 
@@ -108,13 +111,13 @@ def neighbor_votes(graph: sparse.csr_array, labels: np.ndarray, n_labels: int) -
 def edge_weights(
     graph: sparse.csr_array, labels: np.ndarray, n_labels: int | None = None
 ) -> np.ndarray:
-    """The total weight of the edges between each pair of labels, and within each."""
+    """Sum the weights of the edges between each pair of labels, and within each."""
     n = n_labels or labels.max() + 1
     pairs = np.repeat(labels * n, np.diff(graph.indptr)) + labels.take(graph.indices)
     return np.bincount(pairs, graph.data, n * n).reshape(n, n)
 
 
 def _degrees(graph: sparse.csr_array) -> np.ndarray:
-    """As a column. An isolated sample gets 1, so that it can divide."""
+    """Give the degrees as a column, with 1 for an isolated sample so that they can divide."""
     degrees = graph.sum(axis=1)[:, None]
     return degrees + (degrees == 0)

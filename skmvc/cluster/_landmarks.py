@@ -9,8 +9,8 @@ from ..preprocessing._components import Components
 _LANDMARKS = 5000  # exact neighbour search is quadratic in them
 _LANDMARKS_PER_CLUSTER = 30  # but very many clusters need more
 _MIN_DISTINCT_PER_CLUSTER = 10  # with fewer, distinct rows alone make no useful graph
-# A typical sample's copies over a typical distinct row's. Data stacked on itself has 1, and a
-# bootstrap sample 1.25.
+# Unevenness is the number of copies of a typical sample, over that of a typical distinct row. It is
+# 1 for data that was stacked on itself, and 1.25 for a bootstrap sample.
 _UNEVEN = 1.5
 _SIGNED_COMPONENTS, _SIGNED_DECIMALS = 8, 5
 
@@ -22,11 +22,12 @@ def choose_landmarks(
     is_coarse: bool,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """Training rows, shuffled, with a quota for each label of ``wanted`` other than -1.
+    """Choose training rows, in random order, with a quota for each label of ``wanted`` but -1.
 
-    Repeats are left out: a copy is a perfect neighbour in every view, and would vouch for its
-    original. They stay where they are what shows that data is dense: if it has few distinct rows,
-    or if it ``is_coarse``, like answers to a survey, and some rows are far commoner than others.
+    Copies of a row are left out, since a row and its copies would look like a tight cluster in
+    every view. They stay where they are the only sign of where the data is dense: if it has few
+    distinct rows, or if it ``is_coarse``, like answers to a survey, and some rows are far commoner
+    than others.
     """
     signature = row_signatures(views, rng)
     order = np.argsort(wanted < 0, kind="stable")

@@ -22,12 +22,12 @@ Rule = Callable[[np.ndarray, Groups, Groups], np.ndarray]  # the highest affinit
 
 
 def average_linkage(between: np.ndarray, a: Groups, b: Groups) -> np.ndarray:
-    """Edge weight over that of chance. It tends to even sizes."""
+    """Divide the weight between two groups by that of chance. This favours even sizes."""
     return between / (a.volume * b.volume)
 
 
 def relative_linkage(between: np.ndarray, a: Groups, b: Groups) -> np.ndarray:
-    """Edge weight over that within. It leaves a small, isolated group alone to the end."""
+    """Divide the weight between two groups by that within. Isolated groups merge last."""
     return between / np.sqrt(a.inner * b.inner)
 
 
@@ -36,7 +36,7 @@ class Merges(NamedTuple):
     affinities: np.ndarray
 
     def cut(self, n_clusters: int) -> np.ndarray:
-        """Each group's cluster, from 0, when the merging stops at ``n_clusters``."""
+        """Give each group's cluster, from 0, when the merging stops at ``n_clusters``."""
         owner = np.arange(len(self.pairs) + 1)
         for a, b in self.pairs[: max(len(owner) - n_clusters, 0)]:
             owner[owner == b] = a
@@ -66,7 +66,8 @@ def merge(weights: np.ndarray, rule: Rule, tags: np.ndarray | None = None) -> Me
         first = int(best.argmax())
         a, b = sorted((first, int(table[first].argmax())))
         pairs.append((a, b))
-        levels.append(table[a, b] + _PENALTY * (0 <= tags[a] != tags[b] >= 0))
+        is_penalized = min(tags[a], tags[b]) >= 0 and tags[a] != tags[b]
+        levels.append(table[a, b] + _PENALTY if is_penalized else table[a, b])
         inner[a] += inner[b] + 2 * weights[a, b]
         volume[a] += volume[b]
         weights[a] = weights[:, a] = weights[a] + weights[b]

@@ -109,7 +109,7 @@ def _named(pattern: re.Pattern[str], variables: dict[str, Any]) -> list[str]:
 
 
 def _as_classes(value: Any) -> np.ndarray | None:
-    """Labels from a vector of integers, one-hot rows, text, or a cell with a copy for each view."""
+    """Read labels from integers, one-hot rows, text, or a cell with a copy for each view."""
     if isinstance(value, list) and value:
         if all(isinstance(cell, str) for cell in value):
             return np.unique(value, return_inverse=True)[1]

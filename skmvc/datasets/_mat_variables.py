@@ -41,7 +41,7 @@ def read_variables(path: Path) -> dict[str, Any]:
 
 
 def _without_stray_bytes(file: BinaryIO, path: Path) -> BinaryIO:
-    """A version 5 file up to the end of its last variable. SciPy fails on anything after it."""
+    """Cut a version 5 file after its last variable. SciPy fails on anything after it."""
     order = "<" if file.read(_HEADER_BYTES).endswith(b"IM") else ">"
     end = _HEADER_BYTES
     while len(tag := file.read(_TAG_BYTES)) == _TAG_BYTES:

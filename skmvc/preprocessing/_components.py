@@ -24,21 +24,22 @@ class Components:
 
     @classmethod
     def of(cls, x: np.ndarray) -> Self:
-        """Rows of which none is missing."""
+        """Wrap the rows of a view that no sample lacks."""
         return cls(x, np.ones(len(x), dtype=bool))
 
     def take(self, samples: np.ndarray) -> Self:
+        """Choose some samples."""
         if np.array_equal(samples, np.arange(len(self.present))):
             return self
         present = self.present[samples]
         return type(self)(self.x[np.cumsum(self.present)[samples[present]] - 1], present)
 
     def joined(self, other: Self) -> Self:
-        """With the other's samples after its own."""
+        """Append the other's samples to these."""
         return type(self)(np.vstack([self.x, other.x]), np.r_[self.present, other.present])
 
     def padded(self) -> np.ndarray:
-        """A row for every sample: zeros, the view's mean, where it is missing."""
+        """Give a row for every sample, with zeros (the view's mean) where it is missing."""
         if self.present.all():
             return self.x
         x = np.zeros((len(self.present), self.x.shape[1]), dtype=self.x.dtype)
@@ -46,20 +47,20 @@ class Components:
         return x
 
     def standardized(self) -> Self:
-        """Centred, with a mean squared row length of 1."""
+        """Centre the rows, and scale them to a mean squared length of 1."""
         x = self.x - self.x.sum(axis=0) / max(len(self.x), 1)
         return type(self)(x * len(x) ** 0.5 / max(float(np.linalg.norm(x)), _TINY), self.present)
 
     @cached_property
     def normalized(self) -> Self:
-        """With softly L2-normalised rows.
+        """The same view with its rows brought close to unit length.
 
-        Distances become cosine distances in many dimensions, where direction matters most, and
-        stay nearly Euclidean in few, where distance from the centre does too.
+        Distances become cosine distances in many dimensions, where direction matters most, and stay
+        nearly Euclidean in few, where distance from the centre does too.
         """
         return type(self)(softly_normalized(self.standardized().x), self.present).standardized()
 
 
 def softly_normalized(x: np.ndarray) -> np.ndarray:
-    """Each row by itself, given that a typical one has a length of 1."""
+    """Bring each row close to unit length, given that a typical one has a length of 1."""
     return x / np.sqrt(np.sum(x**2, axis=1, keepdims=True) + (_SOFTENING / x.shape[1]) ** 2)

@@ -18,7 +18,7 @@ _FACTORS = 32  # later ones hardly link one view to another, and each adds to th
 
 
 @dataclass(frozen=True, eq=False)
-class Embedding:
+class Concatenation:
     """Concatenates views, each scaled so that its total variance is its share of the weights.
 
     A missing view is filled with its expected value given the others, under probabilistic PCA
@@ -43,8 +43,8 @@ class Embedding:
         """Make one for a model that was saved without it, from components of mean variance 1."""
         return cls(np.sqrt(weights / weights.sum() / widths), np.empty((sum(widths), 0)))
 
-    def fits(self, widths: list[int]) -> bool:
-        """Whether the arrays agree with components of these widths."""
+    def has_valid_shapes(self, widths: list[int]) -> bool:
+        """Tell whether the arrays agree with components of these widths."""
         return self.scales.shape == (len(widths),) and self.loadings.shape[:-1] == (sum(widths),)
 
     def __call__(self, views: list[Components]) -> np.ndarray:

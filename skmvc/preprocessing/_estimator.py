@@ -31,7 +31,7 @@ from .._parameters import (
 from .._runtime import Message, isolated, one_thread, seeded, warn
 from ._batches.checks import small_batch_warnings
 from ._components import Components
-from ._concatenation import Embedding, ViewsOrMatrixMixin
+from ._concatenation import Concatenation, ViewsOrMatrixMixin
 from ._kinds.choice import KINDS, without_empty_counts
 from ._prepared import PreparedView
 from ._pretrained.encoder import EncodingOptions, encode_views
@@ -122,7 +122,7 @@ class ViewPreprocessor(
     _groups: dict[str, np.ndarray] | None
     _templates: list[PreparedView]  # without any rows
     view_names_: list[str]
-    _embedding: Embedding | None
+    _embedding: Concatenation | None
 
     def __init__(
         self,
@@ -178,7 +178,7 @@ class ViewPreprocessor(
             "_preprocessors": preprocessors,
             "_groups": given.groups,
             "_templates": [view.take(np.arange(0)) for view in training.views],
-            "_embedding": Embedding.fit(outputs, np.ones(len(outputs)))
+            "_embedding": Concatenation.fit(outputs, np.ones(len(outputs)))
             if self.concatenate
             else None,
         }

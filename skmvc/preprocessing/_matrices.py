@@ -1,4 +1,4 @@
-"""Operations that the kinds share, on dense and sparse matrices that may have gaps."""
+"""Operations that the kinds share, on dense or sparse matrices with NaN for missing values."""
 
 from typing import Any
 
@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-_TRIMMED_SHARE = 1000  # one value in this many, at each end, may be wild
+_TRIMMED_SHARE = 1000  # one value in this many, at each end, may be an outlier
 _MIN_ROWS_TO_TRIM = 20
 
 
 def as_floats(block: Any, dtype: DTypeLike = np.float64, stay_sparse: bool = False) -> Any:
-    """A new matrix. The caller, not the container, decides whether it is sparse."""
+    """Copy rows to a float matrix, which is sparse if ``stay_sparse`` whatever they were."""
     block = block if sparse.issparse(block) else block.reshape(len(block), -1)
     with np.errstate(invalid="ignore"):
         if stay_sparse:
@@ -30,30 +30,30 @@ def dense(x: Any) -> np.ndarray:
 
 
 def stored(x: Any) -> np.ndarray:
-    """The values that can be changed in place."""
+    """Give the array of values that can be changed in place: all, or the sparse ``data``."""
     return x.data if sparse.issparse(x) else x
 
 
 def by_column(x: Any, values: np.ndarray) -> np.ndarray:
-    """A value for each column, lined up with ``stored(x)``."""
+    """Line up one value for each column with ``stored(x)``."""
     values = values.astype(x.dtype, copy=False)
     return values[x.indices] if sparse.issparse(x) else values
 
 
 def by_row(x: Any, values: np.ndarray) -> np.ndarray:
-    """A value for each row, lined up with ``stored(x)``."""
+    """Line up one value for each row with ``stored(x)``."""
     values = values.astype(x.dtype, copy=False)
     return np.repeat(values, np.diff(x.indptr)) if sparse.issparse(x) else values[:, None]
 
 
 def with_stored(x: Any, values: np.ndarray) -> Any:
-    """A matrix like ``x``, with other stored values."""
+    """Make a matrix of the same form as ``x``, with other stored values."""
     return (
         sparse.csr_array((values, x.indices, x.indptr), x.shape) if sparse.issparse(x) else values
     )
 
 
-def has_gaps(x: Any) -> bool:
+def has_missing(x: Any) -> bool:
     return bool(np.isnan(stored(x).min(initial=0)))
 
 
@@ -74,12 +74,15 @@ def reciprocal(values: np.ndarray) -> np.ndarray:
 
 
 def column_moments(x: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean and standard deviation, gaps aside. A constant one has exactly 0."""
-    gaps = np.isnan(stored(x))
-    known = np.maximum(x.shape[0] - with_stored(x, gaps).sum(axis=0), 1)
-    values = np.where(gaps, 0, stored(x))
+    """Give each column's mean and standard deviation, ignoring missing values.
+
+    The standard deviation of a constant column is exactly 0.
+    """
+    is_missing = np.isnan(stored(x))
+    known = np.maximum(x.shape[0] - with_stored(x, is_missing).sum(axis=0), 1)
+    values = np.where(is_missing, 0, stored(x))
     mean = with_stored(x, values).sum(axis=0) / known
-    squares = with_stored(x, np.where(gaps, 0, values - by_column(x, mean)) ** 2).sum(axis=0)
+    squares = with_stored(x, np.where(is_missing, 0, values - by_column(x, mean)) ** 2).sum(axis=0)
     if sparse.issparse(x):
         squares += (x.shape[0] - np.bincount(x.indices, minlength=x.shape[1])) * mean**2
     spread = np.sqrt(squares / known)
@@ -87,25 +90,25 @@ def column_moments(x: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 def row_totals(x: Any, expected: np.ndarray) -> np.ndarray:
-    """Each row's sum, scaled up by the share of the ``expected`` row that its gaps hide."""
-    if not has_gaps(x):
+    """Sum each row, scaled up by the share of the ``expected`` row that is missing from it."""
+    if not has_missing(x):
         return x.sum(axis=1)
-    gaps = np.isnan(stored(x))
-    seen = 1 - with_stored(x, gaps) @ expected / max(expected.sum(), np.finfo(float).tiny)
-    return with_stored(x, np.where(gaps, 0, stored(x))).sum(axis=1) * reciprocal(seen)
+    is_missing = np.isnan(stored(x))
+    seen = 1 - with_stored(x, is_missing) @ expected / max(expected.sum(), np.finfo(float).tiny)
+    return with_stored(x, np.where(is_missing, 0, stored(x))).sum(axis=1) * reciprocal(seen)
 
 
 def inner_range(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's range without its most extreme value, or thousandth of values, at each end."""
+    """Give each column's range without the most extreme value, or thousandth, at each end."""
     known = np.sum(~np.isnan(x), axis=0)
     skip = np.where(known >= _MIN_ROWS_TO_TRIM, np.maximum(1, known // _TRIMMED_SHARE), 0)
-    ordered, columns = np.sort(x, axis=0), np.arange(x.shape[1])  # with the gaps last
+    ordered, columns = np.sort(x, axis=0), np.arange(x.shape[1])  # NaN sorts last
     low, high = ordered[skip, columns], ordered[known - 1 - skip, columns]
     return np.nan_to_num(low), np.nan_to_num(high)
 
 
 def varying_columns(x: sparse.csr_array) -> np.ndarray:
-    """Which columns are neither empty nor, wild values aside, constant."""
+    """Mark the columns that are neither empty nor, outliers aside, constant."""
     counts = np.bincount(x.indices, minlength=x.shape[1])
     full = np.flatnonzero(counts == x.shape[0])
     low, high = inner_range(x[:, full].toarray())
@@ -134,5 +137,5 @@ def rounded_outward(low: np.ndarray, high: np.ndarray) -> np.ndarray:
 
 
 def thinned(rows: Any, size: int) -> Any:
-    """At most ``size`` rows, evenly spaced."""
+    """Choose at most ``size`` rows, evenly spaced."""
     return rows[np.linspace(0, rows.shape[0] - 1, min(size, rows.shape[0])).astype(int)]

@@ -27,7 +27,7 @@ class PreparedView:
     @property
     def is_neighbor_dominated(self) -> bool:
         """Whether smoothing has made the view mostly its neighbours' means."""
-        return self.smoothing is not None and self.smoothing.prevails
+        return self.smoothing is not None and self.smoothing.is_neighbor_dominated
 
     def take(self, samples: np.ndarray) -> Self:
         """Choose some samples."""

@@ -1,11 +1,8 @@
-"""A view's fitted map from raw rows to a network's input.
+"""A view's fitted map from raw rows to principal components, with missing values imputed.
 
-Fitting a view's scaler to a sample of its rows.
-
-Filling a gap with its expected value given the rest of its row.
-
-The model is probabilistic PCA (Tipping and Bishop 1999). Column means alone would pull all rows
-with the same gaps towards one point, and so make a cluster of them.
+A missing value gets its expected value given the rest of its row, under probabilistic PCA (Tipping
+and Bishop 1999). Column means alone would pull all rows that lack the same columns towards one
+point, and so make a cluster of them.
 """
 
 import math
@@ -20,7 +17,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from .._data import View, stack_rows
 from ._kinds.base import Kind
-from ._matrices import as_floats, by_column, column_moments, dense, has_gaps, mostly_zero, stored
+from ._matrices import as_floats, by_column, column_moments, dense, has_missing, mostly_zero, stored
 
 _DENSE_CELLS = 2**18  # features are made a piece at a time, which stays in the processor's cache
 _MIN_PIECE = 64  # but a matrix product needs this many rows to run at speed
@@ -34,19 +31,19 @@ _ROWS_FOR_DENSITY = 100
 _MAX_EXACT_SIDE = 1000  # up to here, decomposing a Gram matrix is quicker than a randomised SVD
 _POWER_ITERATIONS = 3  # the last components need not be exact, since they are mostly noise
 _RANK_TOLERANCE = 1e-10  # of the largest variance; below it lies rounding error
-_COMPLETION_ROUNDS = 3  # where half the rows have gaps, each halves the axes' bias
-_FEW_GAPS = 0.01  # this share of the cells hardly moves the axes
+_COMPLETION_ROUNDS = 3  # where half the rows lack values, each halves the axes' bias
+_FEW_MISSING = 0.01  # this share of the cells hardly moves the axes
 _MIN_VARIANCE = 1e-12  # a constant view must not be magnified
 
 _STEPS = 8  # each passes on what the known values imply; later ones change little
-_ROWS_AT_ONCE = 256  # of a sparse matrix, whose columns with gaps are made dense
+_ROWS_AT_ONCE = 256  # of a sparse matrix, whose columns with missing values are made dense
 
 
 @dataclass(frozen=True, eq=False)
 class Scaler:
     """A fixed map of each row by itself: ``(kind(row)[support] @ components - offset) * gain``.
 
-    Gaps are filled first, and nothing records where they were.
+    Missing values are imputed first, and the result does not show where they were.
     """
 
     kind: Kind
@@ -74,8 +71,8 @@ class Scaler:
             np.multiply(x, float(self.gain), out=out[start : start + size], casting="same_kind")
         return out.reshape(-1, *self.shape)
 
-    def fits(self, sample_shape: tuple[int, ...]) -> bool:
-        """Whether the arrays agree with each other and with samples of this shape."""
+    def has_valid_shapes(self, sample_shape: tuple[int, ...]) -> bool:
+        """Tell whether the arrays agree with each other and with samples of this shape."""
         width, n_outputs = self.kind.width(sample_shape), math.prod(self.shape)
         if width is None:
             return False
@@ -100,20 +97,20 @@ class Scaler:
 
     def _project(self, x: Any) -> np.ndarray:
         x = x if self.support is None else x[:, self.support]
-        if has_gaps(x):
+        if has_missing(x):
             if self.means is None:
                 raise ValueError(
-                    "This model was saved by a release that could not fill gaps (NaN). Fit it "
-                    "again, or impute them."
+                    "This model was saved by a release that could not impute missing values "
+                    "(NaN). Fit it again, or impute them yourself."
                 )
-            fill_gaps(x, np.isnan(stored(x)), self.means, self.components, self.reliability)
+            impute_values(x, np.isnan(stored(x)), self.means, self.components, self.reliability)
         if self.components is None:
             return dense(x)
         return x @ self.components.astype(x.dtype, copy=False)
 
 
 def read_sample(view: View, rng: np.random.Generator) -> Any:
-    """Raw rows that stand for the view. They are sparse if, and only if, mostly zero."""
+    """Read a random sample of the view's raw rows, as a sparse matrix if they are mostly zero."""
     samples = rng.permutation(np.flatnonzero(view.present))
     few = view.take(np.sort(samples[:_ROWS_FOR_DENSITY])).read()
     thin = not view.types and len(view.sample_shape) == 1 and mostly_zero(few)
@@ -132,9 +129,9 @@ def fit_scaler(
     """
     rescale = not kind.keeps_scale
     x = kind(rows, np.float64)
-    means, spread = column_moments(x) if has_gaps(x) or sparse.issparse(x) else (x.mean(0), None)
+    means, spread = column_moments(x) if has_missing(x) or sparse.issparse(x) else (x.mean(0), None)
     if projection_dim is None:
-        fill_gaps(x, np.isnan(stored(x)), means)
+        impute_values(x, np.isnan(stored(x)), means)
         shape = rows.shape[1:] if np.prod(rows.shape[1:]) == len(means) else means.shape
         if not rescale:
             return Scaler(kind, shape, np.zeros_like(means), means)
@@ -145,7 +142,7 @@ def fit_scaler(
     if spread is not None and 0 < np.count_nonzero(spread) < len(spread) / 2:
         support = np.flatnonzero(spread)
         x, means = x[:, support], means[support]
-    if has_gaps(x):
+    if has_missing(x):
         _complete(x, means, projection_dim, rng)
     components, variances = _principal_axes(
         x, means, projection_dim, kind.omits_mean_direction, rng
@@ -157,16 +154,19 @@ def fit_scaler(
 
 
 def _complete(x: Any, means: np.ndarray, n_dims: int, rng: np.random.Generator) -> None:
-    """Fill the gaps and fit the axes in turn, since means would weaken the columns with gaps."""
-    gaps = np.isnan(stored(x))
-    fill_gaps(x, gaps, means)
-    for _ in range(_COMPLETION_ROUNDS if gaps.sum() > _FEW_GAPS * np.prod(x.shape) else 0):
+    """Impute the missing values and fit the axes in turn.
+
+    With column means in their place, the columns that lack many values would seem to vary less.
+    """
+    is_missing = np.isnan(stored(x))
+    impute_values(x, is_missing, means)
+    for _ in range(_COMPLETION_ROUNDS if is_missing.sum() > _FEW_MISSING * np.prod(x.shape) else 0):
         axes, variances = _principal_axes(x.copy(), means, n_dims, False, rng)
-        fill_gaps(x, gaps, means, axes, _reliability(variances))
+        impute_values(x, is_missing, means, axes, _reliability(variances))
 
 
 def _reliability(variances: np.ndarray) -> np.ndarray:
-    """The share of each component that is not noise, if the median one is all noise."""
+    """Give the share of each component that is not noise, if the median one is all noise."""
     return np.maximum(1 - np.median(variances) / np.maximum(variances, _MIN_VARIANCE), 0)
 
 
@@ -177,7 +177,7 @@ def _gain(variance: float) -> float:
 def _principal_axes(
     x: Any, means: np.ndarray, n_dims: int, omit_mean: bool, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """At most ``n_dims`` axes as columns, and the variance along each. ``x`` is overwritten."""
+    """Give at most ``n_dims`` axes as columns, and their variances. ``x`` is overwritten."""
     if not sparse.issparse(x):
         x -= means
     # One more, since the first direction of uncentred sparse rows is about their mean.
@@ -192,7 +192,7 @@ def _principal_axes(
 
 
 def leading_subspace(x: Any, n_dims: int, rng: np.random.Generator) -> np.ndarray:
-    """The first right singular vectors, as columns."""
+    """Give the first ``n_dims`` right singular vectors, as columns."""
     if x.shape[1] <= _MAX_EXACT_SIDE:
         x = dense(x)
         return np.linalg.eigh(x.T @ x)[1][:, ::-1][:, :n_dims]
@@ -203,43 +203,51 @@ def leading_subspace(x: Any, n_dims: int, rng: np.random.Generator) -> np.ndarra
     return axes.T.astype(np.float64)
 
 
-def fill_gaps(
+def impute_values(
     x: Any,
-    gaps: np.ndarray,
+    is_missing: np.ndarray,
     means: np.ndarray,
     axes: np.ndarray | None = None,
     reliability: np.ndarray | None = None,
 ) -> None:
-    """Overwrite the ``gaps`` among the stored values of ``x``; with no ``axes``, by the means.
+    """Overwrite the stored values of ``x`` that are missing; with no ``axes``, by the means.
 
     ``reliability`` is the share of the variance along each axis that is not noise.
     """
-    np.copyto(stored(x), by_column(x, means), where=gaps)
+    np.copyto(stored(x), by_column(x, means), where=is_missing)
     if axes is None or reliability is None:
         return
     offset = (means @ axes).astype(x.dtype)
     axes, reliability = axes.astype(x.dtype, copy=False), reliability.astype(x.dtype)
     if not sparse.issparse(x):
-        rows, columns = np.flatnonzero(gaps.any(axis=1)), np.flatnonzero(gaps.any(axis=0))
+        rows, columns = (
+            np.flatnonzero(is_missing.any(axis=1)),
+            np.flatnonzero(is_missing.any(axis=0)),
+        )
         cells = np.ix_(rows, columns)
-        x[cells] += _deviations(x[rows] @ axes - offset, gaps[cells], axes[columns], reliability)
+        x[cells] += _deviations(
+            x[rows] @ axes - offset, is_missing[cells], axes[columns], reliability
+        )
         return
-    scores, positions = x @ axes - offset, np.flatnonzero(gaps)
+    scores, positions = x @ axes - offset, np.flatnonzero(is_missing)
     row_of = np.searchsorted(x.indptr, positions, side="right") - 1
     starts = np.flatnonzero(np.diff(row_of // _ROWS_AT_ONCE)) + 1
     for part, part_rows in zip(np.split(positions, starts), np.split(row_of, starts), strict=True):
         rows, i = np.unique(part_rows, return_inverse=True)
         columns, j = np.unique(x.indices[part], return_inverse=True)
-        holes = np.zeros((len(rows), len(columns)), dtype=bool)
-        holes[i, j] = True
-        x.data[part] += _deviations(scores[rows], holes, axes[columns], reliability)[i, j]
+        is_missing = np.zeros((len(rows), len(columns)), dtype=bool)
+        is_missing[i, j] = True
+        x.data[part] += _deviations(scores[rows], is_missing, axes[columns], reliability)[i, j]
 
 
 def _deviations(
-    scores: np.ndarray, holes: np.ndarray, axes: np.ndarray, reliability: np.ndarray
+    scores: np.ndarray, is_missing: np.ndarray, axes: np.ndarray, reliability: np.ndarray
 ) -> np.ndarray:
-    """How far each hole is expected to lie from its mean, given the scores with means filled in."""
-    deviations = (scores * reliability) @ axes.T * holes
+    """Give each missing value's expected deviation from its column's mean.
+
+    The ``scores`` are those of the rows with the means filled in.
+    """
+    deviations = (scores * reliability) @ axes.T * is_missing
     for _ in range(_STEPS - 1):
-        deviations = ((scores + deviations @ axes) * reliability) @ axes.T * holes
+        deviations = ((scores + deviations @ axes) * reliability) @ axes.T * is_missing
     return deviations

@@ -18,7 +18,7 @@ from ._projection import Scaler, fit_scaler, read_sample
 from ._spatial.smoothing import Smoothing
 
 N_COMPONENTS = 64  # the most that the clustering uses
-_ROWS_FOR_LIFT = 2000
+_ROWS_FOR_INVERSE = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Preprocessor:
     correction: Correction | None = None
     # The linear map from components back to the scaler's output, where the two differ. It carries
     # batch correction and smoothing over to the network's input.
-    lift: np.ndarray | None = None
+    inverse_projection: np.ndarray | None = None
     encoder: Encoder | None = None  # of texts or photos
     smoothing: Smoothing | None = None
 
@@ -70,10 +70,10 @@ class Preprocessor:
         if self.scaler is self.projector:
             return self.components(view, batch, dtype).x
         x = _apply(self.scaler, view, dtype)
-        if self.lift is not None:
+        if self.inverse_projection is not None:
             projected = self.project(view, dtype)
             change = self.adjust(projected, view, batch).x - projected.x
-            x += (change @ self.lift).reshape(x.shape)
+            x += (change @ self.inverse_projection).reshape(x.shape)
         return x
 
     def with_all_features(self, view: View, rng: np.random.Generator) -> Self:
@@ -85,11 +85,11 @@ class Preprocessor:
         if self.correction is None and self.smoothing is None:
             return replace(self, scaler=scaler)
 
-        few = view.take(np.sort(rng.permutation(np.flatnonzero(view.present))[:_ROWS_FOR_LIFT]))
+        few = view.take(np.sort(rng.permutation(np.flatnonzero(view.present))[:_ROWS_FOR_INVERSE]))
         components = self.project(few).x
         features = _apply(scaler, few).reshape(len(components), -1)
-        lift = np.linalg.pinv(components - components.mean(axis=0)) @ features
-        return replace(self, scaler=scaler, lift=lift)
+        inverse_projection = np.linalg.pinv(components - components.mean(axis=0)) @ features
+        return replace(self, scaler=scaler, inverse_projection=inverse_projection)
 
     def with_new_batches(self, view: View, batch: np.ndarray | None) -> Self:
         """Extend the batch correction to the batches that the fit did not see."""

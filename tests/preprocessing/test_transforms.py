@@ -23,7 +23,7 @@ from sklearn.neighbors import kneighbors_graph
 from skmvc.preprocessing._kinds.choice import KINDS, _checked
 from skmvc.preprocessing._kinds.counts import Counts
 from skmvc.preprocessing._kinds.table import Table
-from skmvc.preprocessing._projection import fill_gaps
+from skmvc.preprocessing._projection import impute_values
 
 pytestmark = pytest.mark.filterwarnings("error")
 GUESSED = [kind for kind in KINDS if kind not in ("unit", None)]
@@ -129,7 +129,7 @@ def test_a_gap_gets_its_conditional_mean(container):
     means = rng.normal(size=30)
     given = with_holes(rng.multivariate_normal(means, covariance, 300))
     x = container(given)
-    fill_gaps(x, np.isnan(x.data if sparse.issparse(x) else x), means, axes, reliability)
+    impute_values(x, np.isnan(x.data if sparse.issparse(x) else x), means, axes, reliability)
     for row, filled in zip(given, sparse.csr_array(x).toarray(), strict=True):
         seen = ~np.isnan(row)
         weights = np.linalg.solve(covariance[np.ix_(seen, seen)], (row - means)[seen])

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from skmvc.preprocessing._spatial.smoothing import choose_hops, likeness
+from skmvc.preprocessing._spatial.smoothing import choose_hops, similarity_axes
 from skmvc.preprocessing._spatial.walks import RandomWalk
 
 GRID = np.indices((20, 20)).reshape(2, -1).T.astype(float)
@@ -65,7 +65,7 @@ def test_sections_do_not_mix_however_small():
 
 @pytest.mark.parametrize("width", [1, 2, 40])
 @pytest.mark.parametrize("links", ["grid", "hubs", "cliques"])
-def test_random_links_show_no_likeness(links, width):
+def test_random_links_show_no_similarity(links, width):
     rng, n = np.random.default_rng(0), len(GRID)
     groups = np.minimum(rng.geometric(0.4, n), 8)
     walk = {
@@ -76,7 +76,7 @@ def test_random_links_show_no_likeness(links, width):
     pairs = walk.pairs(np.ones(n, bool), 5000, rng)
     for _ in range(10):
         x = np.float32(rng.standard_t(3, size=(n, width)))
-        assert likeness(x - x.mean(axis=0), pairs, rng).axes is None
+        assert similarity_axes(x - x.mean(axis=0), pairs, rng).axes is None
 
 
 def test_wide_faint_regions_get_a_longer_reach_than_small_clear_ones():

@@ -126,7 +126,7 @@ def test_near_neighbours_of_a_held_row_keep_their_own_labels():
     keys = np.zeros((5, 8))
     keys[:, 0] = [0, 0.0005, 0.0012, 0.5, 1]
     wanted = np.array([1, 0, 2, 0, 1])
-    overrides = Overrides.empty(np.ones(1)).holding(keys, wanted, np.array([0, 0, 2, 0, 1]))
+    overrides = Overrides.empty(np.ones(1)).with_samples(keys, wanted, np.array([0, 0, 2, 0, 1]))
     assert overrides.find(keys).tolist() == [1, 0, 2, -1, -1]
 
 

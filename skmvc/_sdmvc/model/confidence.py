@@ -1,10 +1,8 @@
-"""Cross-fitting that needs no record of the training rows: a row's fold is a hash of the row.
+"""How sure a sample's label is, judged by linear classifiers that never saw the sample.
 
-Whatever judges a row was fitted without its fold, so training rows are judged as fresh ones are.
-
-Each view's cross-fitted classifiers, which say how far it supports a sample's label.
-
-How sure a sample's label is. The networks cannot say: they learn any labels by heart.
+The networks cannot say, since they learn any labels by heart. So each view has a classifier for
+each of five folds, fitted without that fold. A row's fold is a hash of its values. A training row
+is thus judged as a new one is, and the model needs no record of the training rows.
 """
 
 from dataclasses import dataclass
@@ -39,6 +37,8 @@ _LEAST = 1e-4  # keeps the predicted cluster ahead of the rest by more than roun
 
 @dataclass(frozen=True, eq=False)
 class Folds:
+    """Assigns rows to folds by the thin slab of component space that each lies in."""
+
     normals: list[np.ndarray]  # of the slabs, for each view
 
     @classmethod
@@ -50,16 +50,16 @@ class Folds:
             normals.append(normal * (_SLABS_PER_DEVIATION / spread if spread else 0))
         return cls(normals)
 
-    def fits(self, widths: list[int]) -> bool:
-        """Whether the arrays agree with components of these widths."""
+    def has_valid_shapes(self, widths: list[int]) -> bool:
+        """Tell whether the arrays agree with components of these widths."""
         return [normal.shape for normal in self.normals] == [(width,) for width in widths]
 
     def of(self, views: list[Components]) -> np.ndarray:
-        """Each row's fold."""
+        """Give each row's fold."""
         return (self._slabs(views) % N_FOLDS).astype(int)
 
     def for_training(self, views: list[Components], labels: np.ndarray) -> np.ndarray:
-        """The same, but ``EVERY_FOLD`` for rows that recur."""
+        """Give each row's fold, but ``EVERY_FOLD`` for a row with many copies."""
         pairs = self._slabs(views) * (labels.max() + 1) + labels
         _, slab, counts = np.unique(pairs, return_inverse=True, return_counts=True)
         crowd = np.maximum(_CROWD, _CROWD_SHARE * np.bincount(labels)[labels])
@@ -97,7 +97,7 @@ def log_likelihoods(classifiers: np.ndarray, view: Components, folds: np.ndarray
 def support(
     classifiers: np.ndarray, view: Components, is_own: np.ndarray, folds: np.ndarray
 ) -> np.ndarray:
-    """The probability of each sample's label, by the classifier of its fold; NaN where missing."""
+    """Give the probability of each sample's label by its fold's classifier; NaN if missing."""
     proba = softmax(_scores(classifiers, view.x, folds[view.present]), axis=1)
     found = np.full(len(is_own), np.nan)
     found[view.present] = proba.sum(axis=1, where=is_own[view.present])
@@ -107,7 +107,7 @@ def support(
 def joint_scores(
     classifiers: list[np.ndarray], views: list[Components], weights: np.ndarray, folds: np.ndarray
 ) -> np.ndarray:
-    """The weighted mean of the views' log-likelihoods, in which a missing view has no say."""
+    """Average the views' log-likelihoods by their weights. A missing view adds nothing."""
     scores = np.zeros((len(folds), classifiers[0].shape[2]))
     for maps, view, share in zip(classifiers, views, weights / weights.sum(), strict=True):
         scores[view.present] += share * _scores(maps, view.x, folds[view.present])
@@ -115,7 +115,7 @@ def joint_scores(
 
 
 def fit_sharpness(scores: np.ndarray, labels: np.ndarray, most: float) -> float:
-    """Temperature scaling: the factor on held-out scores that best predicts the labels."""
+    """Find the factor on held-out scores that best predicts the labels (temperature scaling)."""
     step = len(labels) // _CALIBRATED_ROWS + 1
     scores, labels = scores[::step], labels[::step]
     targets = np.full(scores.shape, _LABEL_SMOOTHING / scores.shape[1])
@@ -129,7 +129,7 @@ def fit_sharpness(scores: np.ndarray, labels: np.ndarray, most: float) -> float:
 
 
 def _scores(classifiers: np.ndarray, x: np.ndarray, folds: np.ndarray) -> np.ndarray:
-    """A view with one classifier uses it for every fold."""
+    """Score each row by the classifier of its fold. A lone classifier serves every fold."""
     scores = np.empty((len(x), classifiers.shape[2]))
     for fold, linear in enumerate(classifiers):
         rows = folds % len(classifiers) == fold
@@ -139,11 +139,12 @@ def _scores(classifiers: np.ndarray, x: np.ndarray, folds: np.ndarray) -> np.nda
 
 @dataclass(frozen=True, eq=False)
 class Confidence:
-    """A label is sure if other clusterings agree on it, held-out classifiers predict it, and the
-    sample is like others.
+    """Combines three kinds of evidence on a label.
 
-    Each finds its own mistakes: a class that was cut or joined, a sample on a boundary, and an
-    outlier. They overlap, so the confidence is the root of their product.
+    Other clusterings should agree on it, held-out classifiers should predict it, and the sample
+    should be like the training samples. These reveal, in turn, a class that was cut or joined, a
+    sample on a boundary, and an outlier. They overlap, so the confidence is the root of their
+    product.
     """
 
     consensus: np.ndarray  # of each leaf: the mean of its samples'
@@ -161,7 +162,7 @@ class Confidence:
         labels: np.ndarray,
         consensus: np.ndarray,
     ) -> Self:
-        """From the landmarks, and how far the candidate clusterings agree on each."""
+        """Fit to the landmarks, given how far the candidate clusterings agree on each."""
         own, n_leaves = leaves.place(views, labels), len(leaves.clusters)
         sizes = np.bincount(own, minlength=n_leaves)
         means = np.minimum(np.bincount(own, consensus, n_leaves) / np.maximum(sizes, 1), 1)
@@ -170,8 +171,8 @@ class Confidence:
         skill = max(1 - float(errors) / (by_chance or 1), 0.0)
         return cls(means, fit_sharpness(scores, labels, most=len(views)), skill)
 
-    def fits(self, n_leaves: int) -> bool:
-        """Whether the values are in range, and agree with a tree of this many leaves."""
+    def has_valid_shapes(self, n_leaves: int) -> bool:
+        """Tell whether the values are in range, and agree with a tree of this many leaves."""
         shares = np.r_[self.consensus, self.skill]
         is_in_range = np.all((shares >= 0) & (shares <= 1)) and 0 < self.sharpness < np.inf
         return bool(is_in_range) and self.consensus.shape == (n_leaves,)
@@ -179,14 +180,14 @@ class Confidence:
     def __call__(
         self, is_own: np.ndarray, leaves: np.ndarray, scores: np.ndarray, distances: np.ndarray
     ) -> np.ndarray:
-        """From each sample's leaf, its ``joint_scores``, and its distance to the prototypes."""
+        """Give the confidences from the leaves, ``joint_scores`` and distances to prototypes."""
         support = softmax(self.sharpness * scores, axis=1).sum(axis=1, where=is_own)
         nearness = np.exp(-((distances / _REACH) ** 2) / 2)
         return np.sqrt(self.consensus[leaves] * (1 - self.skill * (1 - support)) * nearness)
 
 
 def with_confidence(vote: np.ndarray, confidence: np.ndarray) -> np.ndarray:
-    """Probabilities in the order of ``vote``, whose largest rises with ``confidence`` from 1 / K.
+    """Rescale the ``vote`` so that its largest value rises from 1 / K with ``confidence``.
 
     The winner gets the share ``confidence``. The other clusters divide the same share of the rest
     by their votes, and what is then left goes to all alike. So none can overtake the winner.

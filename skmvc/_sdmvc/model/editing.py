@@ -112,20 +112,20 @@ def _within_first(merges: Merges, clusters: np.ndarray) -> Merges:
 def with_overrides(
     model: Model, samples: Samples, wanted: np.ndarray, device: torch.device
 ) -> Model:
-    """The model, made to predict the ``wanted`` label of each sample that has one."""
+    """Make the model predict the ``wanted`` label of each sample that has one."""
     assert model.embedding is not None
     ready = model.with_batches_of(samples)
     empty = Overrides.empty(np.repeat(model.embedding.scales, [*filter(None, model.widths)]))
     rows = np.flatnonzero(wanted >= 0)
     keys = ready.infer(samples[rows], device, lambda block: empty.keys_of(block.trained_components))
     predicted = ready.predict(samples[rows], device)
-    return replace(model, overrides=empty.holding(keys, wanted[rows], predicted))
+    return replace(model, overrides=empty.with_samples(keys, wanted[rows], predicted))
 
 
 def label_samples(
     model: Model, samples: Samples, wanted: np.ndarray, device: torch.device
 ) -> tuple[np.ndarray | None, np.ndarray, np.ndarray]:
-    """Each sample's leaf, its label and each view's. A ``wanted`` label always stays."""
+    """Give each sample's leaf, its label and each view's. A ``wanted`` label always stays."""
     model, leaves = model.with_batches_of(samples), None
     if model.tree is None:
         labels, view_labels = model.decide(samples, device, cluster_scores, view_scores)

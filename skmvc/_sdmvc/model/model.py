@@ -1,7 +1,4 @@
-"""A block of samples on its way through a fitted model. Each stage is computed on demand.
-
-The fitted model, and running samples through it.
-"""
+"""The fitted model, and running samples through it a block at a time."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -20,7 +17,7 @@ from ...cluster._scores import SCORED_ROWS, modularity_score, predictability
 from ...functional import aligned_rate
 from ...preprocessing._batches.levels import level_name, split_levels
 from ...preprocessing._components import Components
-from ...preprocessing._concatenation import Embedding
+from ...preprocessing._concatenation import Concatenation
 from ...preprocessing._kinds.choice import KINDS
 from ...preprocessing._pretrained.encoder import Encoder
 from ...preprocessing._view_transform import Preprocessor
@@ -40,8 +37,8 @@ Result = TypeVar("Result")
 _CLOSE_CALL = 1e-3  # of the best score: float32 errs by a hundredth of that
 
 
-class _stage(cached_property[Value]):
-    """Without the lock that Python 3.11 shares among instances, and so among threads' blocks."""
+class _cached(cached_property[Value]):
+    """A ``cached_property`` without Python 3.11's lock, which would serialise the threads."""
 
     def __get__(self, block: Any, owner: Any = None) -> Any:
         return self if block is None else vars(block).setdefault(self.attrname, self.func(block))
@@ -49,6 +46,8 @@ class _stage(cached_property[Value]):
 
 @dataclass(frozen=True, eq=False)
 class Block:
+    """Some samples on their way through the model. Each stage is computed when first needed."""
+
     views: tuple[ViewModel, ...]
     vote: Vote
     samples: Samples
@@ -57,7 +56,7 @@ class Block:
     overrides: Overrides | None = None
     centroid_clusters: np.ndarray | None = None
 
-    @_stage
+    @_cached
     def components(self) -> list[Components]:
         """The principal components of every view."""
         pairs = zip(self.views, self.samples.views, strict=True)
@@ -70,10 +69,10 @@ class Block:
     def trained_components(self) -> list[Components]:
         return [s for s, model in zip(self.components, self.views, strict=True) if model.is_trained]
 
-    @_stage
+    @_cached
     @torch.no_grad()
     def assignment(self) -> Assignment:
-        """Rows of ``z`` and ``q`` are NaN where a view is missing."""
+        """The networks' result. Rows of ``z`` and ``q`` are NaN where a view is missing."""
         centers = np.stack([view.centers for view in self.views]).astype(self.dtype)
         on_device = torch.as_tensor(centers, device=self.device)
         z = on_device.new_zeros(len(self.samples), len(centers), centers.shape[2])
@@ -87,16 +86,16 @@ class Block:
         found.proba = self._overridden(self._with_last_resort(found.proba))
         return found
 
-    @_stage
+    @_cached
     def labels(self) -> np.ndarray:
         return self.proba.argmax(dim=1).cpu().numpy()
 
-    @_stage
+    @_cached
     def proba(self) -> Tensor:
         """The views' vote, of shape (n_samples, n_clusters)."""
         return self._by_cluster(self.assignment.proba)
 
-    @_stage
+    @_cached
     def view_proba(self) -> Tensor:
         """Each view's soft assignments, of shape (n_samples, n_views, n_clusters)."""
         return self._by_cluster(self.assignment.q)
@@ -130,7 +129,7 @@ class Block:
         return posterior.where(torch.as_tensor(lacks_trained, device=self.device)[:, None], proba)
 
     def _overridden(self, proba: torch.Tensor) -> torch.Tensor:
-        """A user's label counts twice as much as the vote, and so wins without hiding it."""
+        """Average the vote with a user's stored label, which counts twice and so always wins."""
         if self.overrides is None or not len(self.overrides.labels):
             return proba
         held = self.overrides.find(self.overrides.keys_of(self.trained_components))
@@ -150,7 +149,7 @@ Output = Callable[[Block], Tensor | np.ndarray]
 
 
 class Outdated(ValueError, AttributeError):
-    """A model from an older file lacks something. ``hasattr`` then says so, too."""
+    """A model from an older file lacks something. ``hasattr`` then gives False."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,7 +166,7 @@ class Model:
     prototypes: Prototypes | None = None
     summaries: tuple[InputSummary | None, ...] = ()  # of each view's input, if it was trained
     roles: ColumnRoles | None = None  # in a model that the command made
-    embedding: Embedding | None = None  # None in a model saved without one
+    embedding: Concatenation | None = None  # None in a model saved without one
     overrides: Overrides | None = None  # in a model whose clusters a user has edited
     confidence: Confidence | None = None  # None where the probabilities are the vote itself
     # The cluster of each centroid, in a model whose clusters were merged; otherwise None.
@@ -193,7 +192,7 @@ class Model:
 
     @property
     def weights(self) -> np.ndarray:
-        """Of the views that were trained."""
+        """The weights of the views that were trained."""
         return self.vote.weights[[view.is_trained for view in self.views]]
 
     @property
@@ -206,7 +205,7 @@ class Model:
         return any(view.preprocessor.correction for view in self.views)
 
     def reordered(self, clusters: np.ndarray) -> Self:
-        """With the old cluster ``clusters[i]`` as the new cluster ``i``."""
+        """Make the old cluster ``clusters[i]`` the new cluster ``i``."""
         tree = self.tree and replace(
             self.tree,
             leaves=Leaves(np.argsort(clusters)[self.tree.leaves.clusters], self.tree.leaves.maps),
@@ -229,7 +228,7 @@ class Model:
         return replace(self, warnings=kept)
 
     def lent_encoders(self) -> dict[str, Encoder]:
-        """As ``pretrained``, for another fit to the samples last read: it then encodes none."""
+        """Give a value for ``pretrained`` with which another fit reuses these encodings."""
         pairs = ((view.preprocessor.layout.name, view.preprocessor.encoder) for view in self.views)
         return {name: encoder.lent() for name, encoder in pairs if encoder}
 
@@ -267,7 +266,7 @@ class Model:
         return result
 
     def decide(self, samples: Samples, device: torch.device, *scores: Output) -> list[np.ndarray]:
-        """Where each of ``scores`` is highest, along its last axis; -1 if NaN or without a view.
+        """Give the argmax of each of ``scores`` on its last axis; -1 for NaN or a blank row.
 
         The result is that of float64, but only the close calls are computed in it.
         """
@@ -297,7 +296,7 @@ class Model:
         return self.decide(samples, device, cluster_scores)[0]
 
     def locate(self, samples: Samples, device: torch.device, *scores: Output) -> list[np.ndarray]:
-        """Each sample's cluster, its leaf of the tree, and the decision of any further scores."""
+        """Give each sample's cluster, its leaf of the tree, and the argmax of any ``scores``."""
         leaves = self.hierarchy.leaves
 
         def within(block: Block) -> np.ndarray:
@@ -314,7 +313,7 @@ class Model:
         return self.tree
 
     def components(self, samples: Samples) -> list[Components]:
-        """The principal components of each view that was trained."""
+        """Give the principal components of each view that was trained."""
         pairs = zip(self.views, samples.views, strict=True)
         return [m.preprocessor.components(view, samples.batch) for m, view in pairs if m.is_trained]
 
@@ -323,12 +322,14 @@ class Model:
         return float(aligned_rate(torch.from_numpy(view_labels[:, trained])))
 
     def embed(self, samples: Samples, device: torch.device) -> np.ndarray:
-        """The trained views' weighted components, side by side."""
-        embedding = self.embedding or Embedding.assumed([*filter(None, self.widths)], self.weights)
+        """Concatenate the trained views' weighted components."""
+        embedding = self.embedding or Concatenation.assumed(
+            [*filter(None, self.widths)], self.weights
+        )
         return self.infer(samples, device, lambda block: embedding(block.trained_components))
 
     def agreement(self, samples: Samples, device: torch.device) -> np.ndarray:
-        """The probability that each view's classifier gives each sample's predicted cluster."""
+        """Give the probability of each sample's cluster by each view's classifier."""
 
         def supports(block: Block) -> np.ndarray:
             pairs, folds = zip(self.views, block.components, strict=True), self._folds(block)
@@ -338,19 +339,19 @@ class Model:
         return self.infer(samples, device, supports)
 
     def probabilities(self, block: Block) -> np.ndarray:
-        """The clusters in the order of the vote, and the first as likely as its label is sure."""
+        """Give ``predict_proba``: the vote, rescaled by the confidence in each label."""
         vote = _as_array(block.proba)
         if self.confidence is None:
             return vote
         views, labels = block.trained_components, block.labels
         classifiers = [view.classifiers for view in self.views if view.is_trained]
         scores = joint_scores(classifiers, views, self.weights, self._folds(block))
-        leaves, distances = self.hierarchy.leaves.place(views, labels), -self.typicality(block)
+        leaves, distances = self.hierarchy.leaves.place(views, labels), -self.nearness(block)
         confidence = self.confidence(self._own_centroids(block), leaves, scores, distances)
         return with_confidence(vote, confidence)
 
-    def typicality(self, block: Block) -> np.ndarray:
-        """How like the training rows each sample is."""
+    def nearness(self, block: Block) -> np.ndarray:
+        """Give ``score_samples``: minus each sample's distance from the nearest prototypes."""
         if self.prototypes is None:
             raise Outdated("This model was saved by a release without score_samples. Fit it again.")
         return self.prototypes.scores(block.trained_components, self.weights, self._folds(block))
@@ -404,7 +405,7 @@ class Model:
 
     @property
     def _is_builtin(self) -> bool:
-        """A user's networks may run neither in float32 nor in several threads at once."""
+        """Whether all networks are built in. A user's may not run in float32, or in threads."""
         return all(is_builtin(view.factory) for view in self.views)
 
     def _map(
@@ -414,7 +415,7 @@ class Model:
         device: torch.device,
         dtype: type[np.floating],
     ) -> Iterator[tuple[slice, Result]]:
-        """The rows of each block, and what ``function`` makes of it."""
+        """Yield the rows of each block, and the result of ``function`` on it."""
 
         def run(rows: slice) -> tuple[slice, Result]:
             with isolated(device):
@@ -443,7 +444,7 @@ def _as_array(values: Tensor | np.ndarray) -> np.ndarray:
 
 
 def _best(scores: Tensor | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The argmax, and for each sample whether a runner-up is close to it."""
+    """Give the argmax, and mark the samples for which a runner-up is close to it."""
     scores = _as_array(scores)
     best = scores.argmax(axis=-1, keepdims=True)
     top = np.take_along_axis(scores, best, axis=-1)

@@ -18,7 +18,7 @@ _KEY_WIDTH = 8
 
 @dataclass(frozen=True, eq=False)
 class Overrides:
-    """A sample is known again by its key, a random projection of its components.
+    """Labels that are stored by key. A sample's key is a random projection of its components.
 
     A hash of its values would change with the container and the precision.
     """
@@ -29,13 +29,13 @@ class Overrides:
 
     @classmethod
     def empty(cls, scales: np.ndarray) -> Self:
-        """Given the factor by which ``embed`` multiplies each component."""
+        """Make a store without samples, given the factor on each component in ``embed``."""
         normal = np.random.default_rng(0).standard_normal((len(scales), _KEY_WIDTH))
         projection = normal * scales[:, None] / _KEY_WIDTH**0.5
         return cls(projection, np.empty((0, _KEY_WIDTH), np.float32), np.empty(0, int))
 
-    def fits(self, widths: list[int], n_clusters: int) -> bool:
-        """Whether the arrays agree with each other, and with components of these widths."""
+    def has_valid_shapes(self, widths: list[int], n_clusters: int) -> bool:
+        """Tell whether the arrays agree with each other, and with components of these widths."""
         shapes = (sum(widths), _KEY_WIDTH), (*self.labels.shape, _KEY_WIDTH)
         is_whole = self.labels.dtype.kind == "i" and np.isin(self.labels, range(n_clusters)).all()
         return bool(is_whole and (self.projection.shape, self.keys.shape) == shapes)
@@ -43,11 +43,11 @@ class Overrides:
     def keys_of(self, views: list[Components]) -> np.ndarray:
         return np.hstack([view.padded() for view in views]) @ self.projection
 
-    def holding(self, keys: np.ndarray, wanted: np.ndarray, predicted: np.ndarray) -> Self:
-        """With as few of these samples as give them all their ``wanted`` labels.
+    def with_samples(self, keys: np.ndarray, wanted: np.ndarray, predicted: np.ndarray) -> Self:
+        """Store an override for each sample whose ``predicted`` label is not the ``wanted`` one.
 
-        Identical samples get their commonest label. A sample must also be held if it lies so near
-        a held one that it would be taken for it, hence the loop.
+        Identical samples get their commonest label. A sample is also stored if it lies so near a
+        stored one that it would be taken for it, hence the loop.
         """
         keys = keys.astype(np.float32)
         _, first, copies = np.unique(keys, axis=0, return_index=True, return_inverse=True)
@@ -64,7 +64,7 @@ class Overrides:
             held |= mistaken
 
     def find(self, keys: np.ndarray) -> np.ndarray:
-        """The label that is held for each key, or -1."""
+        """Give the label that is stored for each key, or -1."""
         nearest = self._tree.query(np.nan_to_num(keys), distance_upper_bound=_TOLERANCE)[1]
         return np.append(self.labels, NO_LABEL)[nearest]
 

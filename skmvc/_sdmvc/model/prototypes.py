@@ -15,19 +15,21 @@ _COMPONENTS = 64  # part of the format; later ones add to the file, and nothing 
 _GROUPS, _GROUPS_PER_CLUSTER, _ROWS_PER_GROUP = 40, 2, 4  # in each fold
 _MIN_GROUP = 5  # a few outliers must not make each other look typical, nor be stored as they are
 _MIN_DISTANCE = 1e-3  # of a view's variance, so that one without spread does not drown the rest
-# The second nearest must vouch too, but counts as at most this many times the squared distance of
-# the first, since a small cluster may have only one.
+# The squared distance to the second nearest prototype counts too, but as at most this many times
+# that to the nearest, since a small cluster may have only one.
 _MAX_SECOND = 2
 _SHRINKAGE = 0.3  # with less, training rows fit their own covariance better than fresh ones do
 
 
 @dataclass(frozen=True, eq=False)
 class Prototypes:
-    """A row is compared with those of the other folds, by position and by direction in each view.
+    """The means of small groups of training rows, each within one fold.
 
-    Direction alone takes any far row for typical. Position alone takes any faint one, so it counts
-    only where it is the worse of the two. Distances are Mahalanobis's, under the covariance within
-    the groups: a new class often differs where the known ones hardly vary.
+    A row is compared with the prototypes of the other folds, by position and by direction in each
+    view. Direction alone would call any far row typical. Position alone would call any row near the
+    origin typical, so it counts only where it is the worse of the two. Distances are Mahalanobis's,
+    under the covariance within the groups, since a new class often differs where the known ones
+    hardly vary.
     """
 
     folds: np.ndarray  # of each prototype
@@ -45,7 +47,7 @@ class Prototypes:
         folds: np.ndarray,
         rng: np.random.Generator,
     ) -> Self:
-        """``labels`` only ensure that every cluster has rows among those used."""
+        """Fit to a sample of the rows, in which every cluster of ``labels`` is represented."""
         rows = sample_rows(np.column_stack([view.present for view in views]), _ROWS, rng, labels)
         views, folds = [view.take(rows) for view in views], folds[rows]
         views = [replace(view, x=view.x[:, :_COMPONENTS]) for view in views]
@@ -57,7 +59,7 @@ class Prototypes:
 
         plain = cls._of_groups(views, groups, owners, None)
         # Rows that recur have their own prototypes, which they may see.
-        nearest = plain.squares(views, weights, folds % N_FOLDS).argmin(axis=1)
+        nearest = plain.squared_distances(views, weights, folds % N_FOLDS).argmin(axis=1)
         whiteners = [
             _whitener(view.x / length - centers[0, nearest[view.present]])
             for view, length, centers in zip(views, plain.lengths, plain.centers, strict=True)
@@ -65,8 +67,11 @@ class Prototypes:
         whitened, distances = cls._of_groups(views, groups, owners, whiteners), []
         for v, view in enumerate(views):
             step = len(view.x) // _ROWS_FOR_MEAN + 1
-            squares, own = whitened.view_squares(v, view.x[::step]), nearest[view.present][::step]
-            distances.append([part[np.arange(len(own)), own].mean() for part in squares])
+            squared_distances, own = (
+                whitened.view_squared_distances(v, view.x[::step]),
+                nearest[view.present][::step],
+            )
+            distances.append([part[np.arange(len(own)), own].mean() for part in squared_distances])
         return replace(whitened, distances=np.maximum(distances, _MIN_DISTANCE, dtype=np.float64))
 
     @classmethod
@@ -77,7 +82,7 @@ class Prototypes:
         owners: np.ndarray,
         whiteners: list[np.ndarray] | None,
     ) -> Self:
-        """The groups' means, with usual distances of 1."""
+        """Make prototypes of the groups' means, with the usual distances set to 1."""
         xs = [v.x if whiteners is None else v.x @ whiteners[i] for i, v in enumerate(views)]
         lengths = np.array([*map(_typical_length, xs)])
         centers = [
@@ -86,8 +91,8 @@ class Prototypes:
         ]
         return cls(owners, whiteners, lengths, centers, np.ones((len(views), 2)))
 
-    def fits(self, widths: list[int]) -> bool:
-        """Whether the arrays agree with each other and with components of these widths."""
+    def has_valid_shapes(self, widths: list[int]) -> bool:
+        """Tell whether the arrays agree with each other and with components of these widths."""
         widths = [min(width, _COMPONENTS) for width in widths]
         shapes = [*((2, len(self.folds), w) for w in widths), (len(widths),), (len(widths), 2)]
         parts = [*self.centers, self.lengths, self.distances]
@@ -97,31 +102,37 @@ class Prototypes:
         return [part.shape for part in parts] == shapes
 
     def scores(self, views: list[Components], weights: np.ndarray, folds: np.ndarray) -> np.ndarray:
-        """Minus the distance to the nearest two, as a multiple of the usual; -inf with no view."""
-        squares = np.sort(np.maximum(self.squares(views, weights, folds), 0), axis=1)[:, :2]
-        return -np.sqrt(np.minimum(squares, _MAX_SECOND * squares[:, :1]).mean(axis=1))
+        """Give minus the relative distance to the two nearest prototypes; -inf with no view."""
+        squared_distances = np.sort(
+            np.maximum(self.squared_distances(views, weights, folds), 0), axis=1
+        )[:, :2]
+        return -np.sqrt(
+            np.minimum(squared_distances, _MAX_SECOND * squared_distances[:, :1]).mean(axis=1)
+        )
 
-    def squares(
+    def squared_distances(
         self, views: list[Components], weights: np.ndarray, folds: np.ndarray
     ) -> np.ndarray:
-        """Squared, of shape (n_rows, n_prototypes): a mean over the views that a row has."""
+        """Average over the views that a row has, with shape (n_rows, n_prototypes)."""
         total = np.zeros((len(folds), len(self.folds)), views[0].x.dtype)
-        heard = np.column_stack([view.present for view in views]) @ weights
+        total_weight = np.column_stack([view.present for view in views]) @ weights
         for v, view in enumerate(views):
-            position, direction = self.view_squares(v, view.x)
+            position, direction = self.view_squared_distances(v, view.x)
             position *= float(weights[v] / self.distances[v, 0] / 2)
             direction *= float(weights[v] / self.distances[v, 1] / 2)
             direction += np.maximum(position, direction, out=position)
             total += replace(view, x=direction).padded()
-        allowed = (folds[:, None] != self.folds) & (heard[:, None] > 0)
-        return np.divide(total, heard[:, None], out=np.full_like(total, np.inf), where=allowed)
+        allowed = (folds[:, None] != self.folds) & (total_weight[:, None] > 0)
+        return np.divide(
+            total, total_weight[:, None], out=np.full_like(total, np.inf), where=allowed
+        )
 
-    def view_squares(self, v: int, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Squared distances in one view, by position and by direction.
+    def view_squared_distances(self, v: int, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give the squared distances in one view, by position and by direction.
 
-        A wide view's faint row lies mostly outside the components, as a text of new words does.
-        There, cosine distance to centroids of unit length keeps it from resembling other faint
-        rows, or a loose group.
+        In a wide view, a new kind of row lies mostly outside the components, as a text of new words
+        does. Its projection is then short. Cosine distance keeps it from resembling other short
+        rows, or the short mean of a loose group.
         """
         x = x[:, :_COMPONENTS]
         x = x if self.whiteners is None else x @ self.whiteners[v]
@@ -133,9 +144,9 @@ class Prototypes:
 
 
 def _euclidean_squares(x: np.ndarray, centers: np.ndarray) -> np.ndarray:
-    squares = center_costs(x, centers)
-    squares += np.einsum("nd,nd->n", x, x)[:, None]
-    return squares
+    squared_distances = center_costs(x, centers)
+    squared_distances += np.einsum("nd,nd->n", x, x)[:, None]
+    return squared_distances
 
 
 def _typical_length(x: np.ndarray) -> float:
@@ -143,7 +154,7 @@ def _typical_length(x: np.ndarray) -> float:
 
 
 def _parts(x: np.ndarray, length: float) -> np.ndarray:
-    """Positions and directions, of shape (2, n_rows, n_components)."""
+    """Stack the rows' positions and directions, with shape (2, n_rows, n_components)."""
     x = x / float(length)
     return np.stack([x, softly_normalized(x)])
 
@@ -151,7 +162,7 @@ def _parts(x: np.ndarray, length: float) -> np.ndarray:
 def _group(
     x: np.ndarray, folds: np.ndarray, most: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """k-means within each fold: each row's group or -1, and each group's fold."""
+    """Run k-means within each fold. Give each row's group or -1, and each group's fold."""
     groups = np.full(len(x), -1)
     owners: list[int] = []
     for fold in np.unique(folds):
@@ -167,14 +178,14 @@ def _group(
 
 
 def _whitener(residuals: np.ndarray) -> np.ndarray:
-    """The map after which the shrunk covariance of the residuals is a multiple of the identity."""
+    """Give the linear map that whitens the shrunk covariance of the residuals."""
     variances, axes = np.linalg.eigh(residuals.T @ residuals / len(residuals))
     ratios = np.maximum(variances, 0) / max(variances.sum(), _MIN_DISTANCE) * len(variances)
     return (axes / np.sqrt(_SHRINKAGE + (1 - _SHRINKAGE) * ratios)).astype(np.float32)
 
 
 def _means(parts: np.ndarray, groups: np.ndarray, n_groups: int) -> np.ndarray:
-    """Zero, the view's mean, for a group in which too few rows have the view."""
+    """Give the groups' means, but zero for a group in which too few rows have the view."""
     sizes = np.bincount(groups + 1, minlength=n_groups + 1)[1:, None]
     means = np.stack([group_means(x, groups + 1, n_groups + 1)[1:] for x in parts])
     return np.where(sizes >= _MIN_GROUP, means, 0).astype(np.float32)

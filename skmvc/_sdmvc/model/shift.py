@@ -1,9 +1,7 @@
-"""Noticing dataset shift of the crude kind: other units, normalisation, gap codes or levels.
+"""Noticing new samples that have other units, normalisation, codes or categories than the fit.
 
-Honest new data may be one row or one cluster, so nothing here compares means or shares. It asks
-only whether many values lie well outside all that the fit saw.
-
-New samples against the summaries of a fit: respelt where that is safe, and else warned of.
+Valid new data may be one row or one cluster, so nothing here compares means or shares. It asks only
+whether many values lie well outside all that the fit saw.
 """
 
 from collections import Counter
@@ -64,7 +62,7 @@ class InputSummary:
 
     @classmethod
     def fit(cls, view: View, labels: np.ndarray, rng: np.random.Generator) -> Self:
-        """``labels`` ensure that every cluster has rows among those that are looked at."""
+        """Summarise a sample of the rows, in which every cluster of ``labels`` is represented."""
         view, labels = view.take(view.present), labels[view.present]
         size = affordable_rows(view, *_FITTED_ROWS)
         x = _numbers(view.take(sample_rows(view.present[:, None], size, rng, labels)))
@@ -87,7 +85,7 @@ class InputSummary:
         return dict(zip(columns, self.levels, strict=True)) if columns else {}
 
     def shifts(self, view: View, has_depth: bool, may_move: bool) -> list[str]:
-        """A sentence on each way in which the view is unlike the fit's.
+        """Write a sentence on each way in which the view is unlike the fit's.
 
         The size of a row means nothing if it ``has_depth``, as counts do. Columns ``may_move`` if
         the samples include a new batch, which is expected to be shifted.
@@ -127,6 +125,7 @@ class InputSummary:
         return is_code
 
     def _far_columns(self, x: np.ndarray, names: list[str]) -> str | None:
+        """Describe the columns in which many values are far outside the fitted range, if any."""
         low, high, least = self.ranges
         is_few = len(x) < _SEVERAL
         factor = _VERY_FAR if is_few else _FAR
@@ -147,7 +146,7 @@ class InputSummary:
         )
 
     def _other_form(self, x: np.ndarray, has_depth: bool) -> str | None:
-        """Whether the rows as a whole were transformed in another way."""
+        """Describe how the rows as a whole were normalised differently, if they were."""
         rows = Magnitudes.of(x)
         sizes, (least, most) = rows.sizes[rows.sizes > 0], self.row_sizes
         factor = _VERY_FAR if len(sizes) < _SEVERAL else _FAR
@@ -198,7 +197,7 @@ def _numbers(view: View) -> np.ndarray:
 
 
 def _categories(view: View) -> dict[int, list[str]]:
-    """The cells of each column of categories, without the gaps."""
+    """List the cells of each column of categories, without the missing ones."""
     columns = [j for j, name in enumerate(view.types or ()) if name == "category"]
     table = view.read() if columns else np.empty((0, 0))
     return {j: [cell for cell in table[:, j] if cell is not None] for j in columns}
@@ -236,7 +235,7 @@ def _listed(names: list[str]) -> str:
 def summarize_input(
     samples: Samples, labels: np.ndarray, used: np.ndarray
 ) -> tuple[InputSummary | None, ...]:
-    """A summary of each view that is ``used``, as it was given. Encoded photos need none."""
+    """Summarise each view that is ``used``, as it was given. Photos get no summary."""
     rng = np.random.default_rng(0)
     return tuple(
         InputSummary.fit(view.as_given, labels, rng)
@@ -249,7 +248,7 @@ def summarize_input(
 def checked_input(
     samples: Samples, summaries: tuple[InputSummary | None, ...], preprocessors: list[Preprocessor]
 ) -> Samples:
-    """The samples with the fit's spellings. One warning covers whatever else has changed."""
+    """Respell categories as in the fit, and give one warning for all other differences."""
     views, sentences = list(samples.views), []
     for v, (summary, preprocessor) in enumerate(zip(summaries, preprocessors, strict=False)):
         if summary is None:

@@ -37,6 +37,7 @@ class ViewModel:
         classifiers: np.ndarray,
         sharpness: float,
     ) -> Self:
+        """Store a trained network's weights as arrays."""
         encoder, decoder = _weights(network.encoder), _weights(network.decoder)
         centers = _plain(network.centers)
         return cls(
@@ -58,7 +59,7 @@ class ViewModel:
         classifiers: np.ndarray,
         sharpness: float,
     ) -> Self:
-        """A view left out of training: every sample is equally near every centroid."""
+        """Make a view that was left out. Every sample is equally near its centroids."""
         centers = np.zeros(centers_shape, dtype=np.float32)
         return cls(preprocessor, snapshot(factory), None, centers, classifiers, sharpness)
 
@@ -75,7 +76,7 @@ class ViewModel:
         )
 
     def network(self) -> ViewNetwork:
-        """A new copy of the trained network, on the CPU and in evaluation mode."""
+        """Build a new copy of the trained network, on the CPU and in evaluation mode."""
         name, shape = self.preprocessor.layout.name, self.preprocessor.scaler.shape
         with borrowed_global_generator(not is_builtin(self.factory), 0, torch.device("cpu")):
             network = ViewNetwork(name, self.factory, shape, self.centers.shape, torch.Generator())
@@ -88,7 +89,7 @@ class ViewModel:
         return network.eval()
 
     def encoder(self, device: torch.device, dtype: torch.dtype = torch.float64) -> nn.Module:
-        """The trained encoder. Only built-in ones are offered in float32."""
+        """Give the trained encoder on this device. Only a built-in one can be in float32."""
         if (device, dtype) not in self._encoders:
             is_custom, shape = not is_builtin(self.factory), self.preprocessor.scaler.shape
             with borrowed_global_generator(is_custom, 0, device):
@@ -103,7 +104,7 @@ def _weights(module: nn.Module) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    """A tensor as an array. Anything else is what a module's ``get_extra_state`` returned."""
+    """Copy a tensor to an array. Any other value is a module's extra state."""
     return value.detach().cpu().numpy().copy() if torch.is_tensor(value) else copy.deepcopy(value)
 
 

@@ -15,7 +15,7 @@ from .assignment import Assignment, Vote
 from .settings import Settings
 from .trainer import Trainer
 
-Start = Callable[[Trainer], Tensor]  # sets the centroids, and returns the first P
+Initialization = Callable[[Trainer], Tensor]  # sets the centroids, and returns the first P
 Target = Callable[[Trainer, Assignment, Tensor], Tensor]  # the next P, given the last
 Voting = Callable[[Trainer, Tensor], Vote]  # given every view's Q
 
@@ -31,40 +31,43 @@ class State(NamedTuple):
     converged: bool
 
 
-def sdmvc(trainer: Trainer, start: Start, target: Target, voting: Voting) -> Iterator[State]:
+def sdmvc(
+    trainer: Trainer, start: Initialization, target: Target, voting: Voting
+) -> Iterator[State]:
     """Train the networks in place, yielding before the first round and after each."""
     settings = trainer.settings
     trainer.pretrain()  # each autoencoder on Eq. 3
     p = start(trainer)
     labels, rates, changes = labels_of(p), [], []
     for iteration in range(settings.max_iter + 1):
-        now = assign(trainer, voting)
-        rates.append(float(aligned_rate(now.view_labels)))  # of the labels of Eq. 17
-        changes.append(float((now.labels != labels).float().mean()))
+        assignment = assign(trainer, voting)
+        rates.append(float(aligned_rate(assignment.view_labels)))  # of the labels of Eq. 17
+        changes.append(float((assignment.labels != labels).float().mean()))
         if iteration:
-            p, labels = target(trainer, now, p), now.labels
+            p, labels = target(trainer, assignment, p), assignment.labels
         converged = _has_converged(rates[1:], changes[1:], settings)
-        yield State(iteration, now, p, rates[-1], changes[-1], converged)
+        yield State(iteration, assignment, p, rates[-1], changes[-1], converged)
         if converged or iteration == settings.max_iter:
             return
         trainer.fine_tune(p)  # encoders, decoders and centroids on Eq. 13, with P fixed
 
 
 def assign(trainer: Trainer, voting: Voting) -> Assignment:
+    """Embed every training sample, and give its soft assignments and their vote."""
     z, centers = trainer.embed(), trainer.centers  # Eq. 1
     q = soft_assign(z.transpose(0, 1), centers).transpose(0, 1)  # Eq. 4
     return Assignment(z, centers, trainer.data.present, q, voting(trainer, q))
 
 
 def mean_vote(trainer: Trainer, q: Tensor) -> Vote:
-    """Eq. 25: a ``Vote`` without a prior is ``functional.mean_assignment``."""
+    """Combine the views by Eq. 25. A ``Vote`` without a prior is that mean."""
     return Vote(trainer.weights)
 
 
 def kmeans_start(trainer: Trainer) -> Tensor:
     """Start each view's centroids by k-means on its embedding, numbered as in the first P."""
     z, present = trainer.embed(), trainer.data.present
-    # A missing view stands at its mean, where it favours no cluster much (Eqs. 7 to 9).
+    # A missing view is set to its mean, where it favours no cluster much (Eqs. 7 to 9).
     means = torch.stack([z[rows, v].mean(dim=0) for v, rows in enumerate(present.T)])
     p = _kmeans_target(trainer, z.where(present[..., None], means))
     centers = []
@@ -75,8 +78,11 @@ def kmeans_start(trainer: Trainer) -> Tensor:
     return p
 
 
-def unified_target(trainer: Trainer, now: Assignment, previous: Tensor) -> Tensor:
-    return renumbered(_kmeans_target(trainer, now.completed(), labels_of(previous)), previous)
+def unified_target(trainer: Trainer, assignment: Assignment, previous: Tensor) -> Tensor:
+    """Compute P from k-means on the global features (Eqs. 5, 6, 10 and 11)."""
+    return renumbered(
+        _kmeans_target(trainer, assignment.completed(), labels_of(previous)), previous
+    )
 
 
 def _kmeans_target(trainer: Trainer, z: Tensor, previous: Tensor | None = None) -> Tensor:
@@ -86,7 +92,7 @@ def _kmeans_target(trainer: Trainer, z: Tensor, previous: Tensor | None = None) 
 
 
 def renumbered(p: Tensor, previous: Tensor) -> Tensor:
-    """P with its clusters numbered as before, so that the networks need not learn a permutation.
+    """Number P's clusters as before, so that the networks need not learn a permutation.
 
     The paper has no such step.
     """
@@ -94,14 +100,15 @@ def renumbered(p: Tensor, previous: Tensor) -> Tensor:
 
 
 def labels_of(p: Tensor) -> Tensor:
-    """The likeliest clusters, in one target or in the mean of one for each view."""
+    """Give the likeliest clusters, by one target or by the mean of one for each view."""
     return (p.mean(dim=0) if p.ndim == 3 else p).argmax(dim=1)
 
 
 def _has_converged(rates: list[float], changes: list[float], settings: Settings) -> bool:
-    """The paper stops at a high aligned rate. A weak view can prevent that, so labels may settle.
+    """Tell whether the aligned rate is high, as in the paper, or the labels have settled.
 
-    The first round's change is from the start, which the networks may merely have copied.
+    A weak view can keep the aligned rate low for good, hence the second test. It ignores the first
+    round, in which the networks may merely have copied the first labels.
     """
     if settings.tol is None or not rates:
         return False

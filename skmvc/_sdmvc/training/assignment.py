@@ -1,9 +1,4 @@
-"""From the views' soft assignments to the sample's.
-
-What the networks make of samples: their embeddings and soft assignments.
-
-Hard labels as matrices, so that their clusters' means are one product on any device.
-"""
+"""The networks' soft assignments of samples, and the vote that combines the views."""
 
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -19,8 +14,8 @@ from ...functional import mean_assignment, soft_assign
 class Vote:
     """The mean of Eq. 25, or with a ``prior`` a product of experts.
 
-    A view that cannot tell answers with the prior. In a mean that is a vote for the large clusters;
-    in the product it cancels, and the views that can tell decide.
+    An uninformative view gives every sample about the prior. In a mean, that favours the large
+    clusters. In the product it cancels, and the informative views decide.
     """
 
     weights: np.ndarray  # of the views
@@ -30,7 +25,7 @@ class Vote:
     intercepts: np.ndarray | None = None
 
     def __call__(self, q: Tensor, present: Tensor) -> Tensor:
-        """From (n_samples, n_views, n_clusters), rows that sum to 1."""
+        """Combine ``q``, of shape (n_samples, n_views, n_clusters), into rows that sum to 1."""
         if self.prior is None:
             return mean_assignment(q, present, q.new_tensor(self.weights))
         weights = (present * q.new_tensor(self.weights))[..., None]
@@ -42,7 +37,7 @@ class Vote:
         return torch.softmax(evidence.where(voters > 0, 0) + log_prior / voters.clamp(min=1), dim=1)
 
     def joint(self, proba: Tensor, z: Tensor, present: Tensor) -> Tensor:
-        """``proba``, or the joint classifier's for samples that have every view with a say."""
+        """Replace ``proba`` by the joint classifier's, for samples with every weighted view."""
         if self.slopes is None:
             return proba
         logits = torch.einsum("nvd,vdk->nk", z.nan_to_num(), z.new_tensor(self.slopes))
@@ -50,7 +45,7 @@ class Vote:
         return (logits + z.new_tensor(self.intercepts)).softmax(dim=1).where(is_complete, proba)
 
     def among(self, weights: np.ndarray) -> Self:
-        """For all views, of which it was fitted to those with these ``weights`` above 0."""
+        """Extend a vote among the views in use to all views, given the ``weights`` of all."""
         if self.slopes is None:
             return replace(self, weights=weights)
         slopes = np.zeros((len(weights), *self.slopes.shape[1:]))
@@ -58,13 +53,14 @@ class Vote:
         return replace(self, weights=weights, slopes=slopes)
 
     def reordered(self, clusters: np.ndarray) -> Self:
+        """Make the old cluster ``clusters[i]`` the new cluster ``i``."""
         parts = self.prior, self.slopes, self.intercepts
         return type(self)(self.weights, *(x if x is None else x[..., clusters] for x in parts))
 
 
 @dataclass(eq=False)
 class Assignment:
-    """Samples as the networks see them. Rows of ``z`` and ``q`` count only where ``present``."""
+    """Samples' embeddings and soft assignments. ``z`` and ``q`` count only where ``present``."""
 
     z: Tensor  # (n_samples, n_views, embedding_dim)
     centers: Tensor  # (n_views, n_clusters, embedding_dim)
@@ -87,21 +83,21 @@ class Assignment:
 
     @property
     def view_labels(self) -> Tensor:
-        """Eq. 17, with -1 for a missing view."""
+        """Each view's own label (Eq. 17), with -1 for a missing view."""
         return self.q.argmax(dim=2).where(self.present, -1)
 
     def completed(self) -> Tensor:
-        """``z``, with a missing view imputed as the ``proba``-weighted mean of its centroids."""
+        """Give ``z``, with a missing view as the ``proba``-weighted mean of its centroids."""
         expected = torch.einsum("nk,vkd->nvd", self.proba, self.centers)
         return self.z.where(self.present[..., None], expected)
 
 
 def one_hot(labels: Tensor, n_clusters: int) -> Tensor:
-    """Rows of the identity; zeros for the label -1."""
+    """Encode labels as one-hot rows, with zeros for the label -1."""
     return (labels[:, None] == torch.arange(n_clusters, device=labels.device)).float()
 
 
 def weighted_means(x: Tensor, memberships: Tensor) -> Tensor:
-    """Each cluster's mean of ``x``. A cluster without members gets the mean of all rows."""
+    """Give each cluster's mean of ``x``. One without members gets the mean of all rows."""
     sizes = memberships.sum(dim=0)[:, None]
     return torch.where(sizes > 0, memberships.T @ x / sizes, x.mean(dim=0))

@@ -1,4 +1,4 @@
-"""Telling a fault of a network from one of the data or the settings."""
+"""Checks on the networks, so that an error can name the network that is at fault."""
 
 import torch
 from torch import Tensor
@@ -30,11 +30,13 @@ def check_network(name: str, network: ViewNetwork, x: Tensor) -> float:
 
 
 @torch.no_grad()
-def network_warnings(networks: list[ViewNetwork], data: TrainingData, now: Assignment) -> list[str]:
+def network_warnings(
+    networks: list[ViewNetwork], data: TrainingData, assignment: Assignment
+) -> list[str]:
     """Warn of encoders that have collapsed, or that mix the rows of a batch."""
     found = []
     for v, (network, x) in enumerate(zip(networks, data.sample()[1], strict=True)):
-        name, z = data.names[v], now.z[:, v]
+        name, z = data.names[v], assignment.z[:, v]
         if _agree(z, z[:1]) and not _agree(x, x[:1]):
             found.append(
                 f"The encoder of view {name!r} has collapsed: it gives every sample the same "
@@ -59,7 +61,7 @@ def diverged(name: str, network: ViewNetwork, settings: Settings) -> ValueError:
 
 
 def _mixes_rows(network: ViewNetwork, x: Tensor) -> bool:
-    """Whether the first row's embedding changes when the others are replaced by copies of it."""
+    """Tell whether the first row's embedding changes when the others become copies of it."""
     embeddings = []
     for batch in x, x[:1].expand_as(x).clone():
         with borrowed_global_generator(True, 0, x.device):  # an encoder may draw random numbers

@@ -1,7 +1,4 @@
-"""Scaled training rows as tensors: held on the device if they fit, and streamed if not.
-
-Bringing views that the user left unscaled to the size that the built-in networks train at.
-"""
+"""Scaled training rows as tensors: held on the device if they fit, and streamed if not."""
 
 import copy
 import math
@@ -29,7 +26,7 @@ Scaling = tuple[Tensor, float]  # a view is trained on (x - mean) / scale
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class NetworkInput:
     """One view's scaled training rows, wherever they are kept."""
 
     name: str
@@ -42,11 +39,11 @@ class Source:
 class TrainingData:
     """The networks' inputs, in float32.
 
-    Batches keep one shape, so a missing view is stood in for by another sample's row. ``present``,
-    of shape (n_samples, n_views), takes every such row out of every loss and statistic.
+    Every batch must have the same shape, so another sample's row takes the place of a missing view.
+    ``present``, of shape (n_samples, n_views), masks such rows in every loss and statistic.
     """
 
-    def __init__(self, sources: list[Source], device: torch.device, pinned: bool) -> None:
+    def __init__(self, sources: list[NetworkInput], device: torch.device, pinned: bool) -> None:
         self.device = device
         self.names = [source.name for source in sources]
         self.shapes = [source.shape for source in sources]
@@ -56,7 +53,7 @@ class TrainingData:
         self._stand_ins = [_with_stand_ins(source.present) for source in sources]
         self._pinned = pinned and device.type == "cuda"
         self.resident: list[Tensor] | None = None
-        if self._fits():
+        if self._fits_in_memory():
             self.resident = list(map(self._load, sources, self._stand_ins))
             self._sources = []  # so that a worker process is sent the tensors alone
 
@@ -71,7 +68,7 @@ class TrainingData:
         return _scaled(inputs, self.scalings)
 
     def sample(self) -> tuple[np.ndarray, list[Tensor]]:
-        """Evenly spaced rows, with each view's first among them, and their inputs."""
+        """Choose evenly spaced rows, with each view's first among them, and give their inputs."""
         spaced = np.arange(
             0, len(self), -(-len(self) // (_SAMPLE_BLOCKS * block_size(self.shapes)))
         )
@@ -87,7 +84,7 @@ class TrainingData:
     def batches(
         self, n_batches: int, size: int, rng: np.random.Generator, pool: np.ndarray | None = None
     ) -> Tensor:
-        """Rows for ``take``, of shape (n_batches, size), from shuffled passes over the ``pool``.
+        """Draw rows for ``take``, of shape (n_batches, size), by shuffling the ``pool``.
 
         By default that holds every row once.
         """
@@ -96,30 +93,30 @@ class TrainingData:
         return self._index(np.concatenate(passes)[: n_batches * size].reshape(n_batches, size))
 
     def fixed_batches(self, size: int, rng: np.random.Generator) -> Tensor:
-        """One pass, to be repeated. It is shuffled once, since rows often come sorted by class."""
+        """Draw one pass, to be repeated. It is shuffled, since rows often come sorted by class."""
         return self.batches(-(-len(self) // size), size, rng)
 
     def blocks(self) -> Iterator[list[Tensor]]:
-        """Every sample in order, a block at a time."""
+        """Give every sample's inputs in order, a block at a time."""
         return map(self.take, self._index(np.arange(len(self))).split(block_size(self.shapes)))
 
     def _index(self, rows: np.ndarray) -> Tensor:
         return torch.as_tensor(rows, device="cpu" if self.resident is None else self.device)
 
-    def _fits(self) -> bool:
+    def _fits_in_memory(self) -> bool:
         if any(source.is_sparse for source in self._sources):
             return False
         on_gpu = self.device.type == "cuda"
         budget = torch.cuda.mem_get_info(self.device)[1] // _GPU_PARTS if on_gpu else _HOST_BUDGET
         return torch.float32.itemsize * len(self) * sum(map(math.prod, self.shapes)) <= budget
 
-    def _load(self, source: Source, rows: np.ndarray) -> Tensor:
+    def _load(self, source: NetworkInput, rows: np.ndarray) -> Tensor:
         x = torch.from_numpy(source.read(rows))
         return (x.pin_memory() if self._pinned else x).to(self.device, non_blocking=self._pinned)
 
 
 def block_size(shapes: list[tuple[int, ...]]) -> int:
-    """How many samples to put through the encoders at once, so that activations stay small."""
+    """Choose how many samples to encode at once, so that activations stay small."""
     return int(np.clip(_BLOCK_VALUES // max(map(math.prod, shapes)), *_BLOCK_ROWS_RANGE))
 
 
@@ -137,10 +134,11 @@ def _with_stand_ins(present: np.ndarray) -> np.ndarray:
 def standardized(
     data: TrainingData, networks: list[ViewNetwork], settings: Settings
 ) -> TrainingData:
-    """The data with each such view centred and divided by one number, which keeps its geometry.
+    """Centre each view that has ``scale=None`` and divide it by one number, for training.
 
-    After training, ``ViewNetwork.absorb`` moves that into the weights. It cannot do so for a user's
-    network, and the published ones follow the paper, so both get the values as they are.
+    That keeps its geometry, and brings it to the size at which the built-in networks train well.
+    Afterwards, ``ViewNetwork.absorb`` moves the change into the weights. It cannot do so for a
+    user's network, and the published ones follow the paper, so both get the values as they are.
     """
     wanted = [
         settings.standardizes(name) and is_builtin(network.factory)

@@ -1,7 +1,4 @@
-"""The loop, put together with the start, target and vote that the settings ask for.
-
-A classifier of the global features, for clusters that no vote of single views can tell apart.
-"""
+"""Running Algorithm 1 from each kind of start, and two repairs of its final assignment."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -44,8 +41,10 @@ def train_from_kmeans(trainer: Trainer) -> Iterator[State]:
             first = target(trainer, assign(trainer, mean_vote), first)
         return first
 
-    def target_with_prior(trainer: Trainer, now: Assignment, previous: Tensor) -> Tensor:
-        return with_prior(target(trainer, now, previous), first, trainer.settings.init_weight)
+    def target_with_prior(trainer: Trainer, assignment: Assignment, previous: Tensor) -> Tensor:
+        return with_prior(
+            target(trainer, assignment, previous), first, trainer.settings.init_weight
+        )
 
     next_target = target_with_prior if trainer.settings.init_weight else target
     return sdmvc(trainer, start, next_target, mean_vote)
@@ -59,10 +58,10 @@ def train_from_labels(
     first = label_target(torch.tensor(labels, device=device), trainer.n_clusters)
     is_fixed = torch.as_tensor(is_known, device=device)
 
-    def next_target(trainer: Trainer, now: Assignment, previous: Tensor) -> Tensor:
+    def next_target(trainer: Trainer, assignment: Assignment, previous: Tensor) -> Tensor:
         if settings.target == "unified":
-            return refined_target(first, trainer, now, previous, is_fixed)
-        p = _chosen_target(settings.target)(trainer, now, previous)
+            return refined_target(first, trainer, assignment, previous, is_fixed)
+        p = _chosen_target(settings.target)(trainer, assignment, previous)
         return first.where(is_fixed[:, None], with_prior(p, first, settings.init_weight))
 
     return sdmvc(trainer, partial(label_start, first), next_target, product_vote)
@@ -75,7 +74,7 @@ def _chosen_target(choice: Any) -> Target:
     return own_targets if choice == "own" else unified_target
 
 
-def relocate_empty_clusters(trainer: Trainer, now: Assignment, first: Tensor) -> Assignment:
+def relocate_empty_clusters(trainer: Trainer, assignment: Assignment, first: Tensor) -> Assignment:
     """Give each cluster of the ``first`` labels a sample, as k-means does to an empty cluster.
 
     Its centroids move towards its likeliest first member, and only as far as it takes to win it.
@@ -83,25 +82,29 @@ def relocate_empty_clusters(trainer: Trainer, now: Assignment, first: Tensor) ->
     """
     wanted = set(first.tolist())
     for _ in wanted:
-        before = now
-        for cluster in sorted(wanted - set(now.labels.tolist())):
-            row = int(now.proba[:, cluster].where(first == cluster, -1).argmax())
-            if (centers := _centers_that_win(now, cluster, row)) is not None:
+        before = assignment
+        for cluster in sorted(wanted - set(assignment.labels.tolist())):
+            row = int(assignment.proba[:, cluster].where(first == cluster, -1).argmax())
+            centers = _centers_that_win(assignment, cluster, row)
+            if centers is not None:
                 trainer.centers = centers
-                now = Assignment.of(now.z, centers, now.present, now.vote)
-        if now is before:
+                assignment = Assignment.of(
+                    assignment.z, centers, assignment.present, assignment.vote
+                )
+        if assignment is before:
             break
-    return now
+    return assignment
 
 
-def _centers_that_win(now: Assignment, cluster: int, row: int) -> Tensor | None:
-    z, present = now.z[row, None], now.present[row, None]
-    way = torch.zeros_like(now.centers)
-    way[:, cluster] = (z[0] - now.centers[:, cluster]) * present.T
+def _centers_that_win(assignment: Assignment, cluster: int, row: int) -> Tensor | None:
+    """Find by bisection the least move of a cluster's centroids that wins it this row."""
+    z, present = assignment.z[row, None], assignment.present[row, None]
+    way = torch.zeros_like(assignment.centers)
+    way[:, cluster] = (z[0] - assignment.centers[:, cluster]) * present.T
     found, share = None, 0.5
     for halving in range(2, _BISECTIONS + 2):
-        centers = now.centers + share * way
-        best, order = Assignment.of(z, centers, present, now.vote).proba[0].topk(2)
+        centers = assignment.centers + share * way
+        best, order = Assignment.of(z, centers, present, assignment.vote).proba[0].topk(2)
         wins = order[0] == cluster and best[0] > _RELOCATION_MARGIN * best[1]
         found = centers if wins else found
         share += (-1 if wins else 1) / 2**halving

@@ -34,7 +34,7 @@ class Round:
 
 @dataclass(frozen=True, eq=False)
 class Callback:
-    """A user's function, with what it takes to show it the training rows as the user knows them."""
+    """A user's function, and what is needed to show it the rows in the order of ``X``."""
 
     function: Callable[[Round], Any]
     rows: np.ndarray  # the position in X of each training row
@@ -42,7 +42,8 @@ class Callback:
     used: np.ndarray  # (n_views,)
 
     def stops(self, restart: int, state: State, losses: tuple[np.ndarray, np.ndarray]) -> bool:
-        now, order = state.assignment, np.argsort(self.rows)
+        """Call the function on this round, and tell whether it returned True."""
+        assignment, order = state.assignment, np.argsort(self.rows)
         uniform, missing = 1 / state.target.shape[-1], ~self.present[order].T
 
         def by_view(values: Tensor, otherwise: float) -> np.ndarray:
@@ -51,18 +52,17 @@ class Callback:
             return found
 
         is_shared = state.target.ndim == 2
+        target = state.target.cpu().numpy()[order] if is_shared else by_view(state.target, uniform)
         shown = Round(
             restart=restart,
             iteration=state.iteration,
             rows=self.rows[order],
-            labels=now.labels.cpu().numpy()[order],
-            view_labels=by_view(now.view_labels.T, -1).T,
-            target=state.target.cpu().numpy()[order]
-            if is_shared
-            else by_view(state.target, uniform),
-            embeddings=list(by_view(now.z.transpose(0, 1), 0)),
-            soft_assignments=list(by_view(now.q.transpose(0, 1), uniform)),
-            centers=list(self._all_views(now.centers.cpu().numpy(), 0)),
+            labels=assignment.labels.cpu().numpy()[order],
+            view_labels=by_view(assignment.view_labels.T, -1).T,
+            target=target,
+            embeddings=list(by_view(assignment.z.transpose(0, 1), 0)),
+            soft_assignments=list(by_view(assignment.q.transpose(0, 1), uniform)),
+            centers=list(self._all_views(assignment.centers.cpu().numpy(), 0)),
             reconstruction_loss=self._all_views(losses[0], np.nan),
             clustering_loss=self._all_views(losses[1], np.nan),
             aligned_rate=state.aligned_rate,
@@ -71,7 +71,7 @@ class Callback:
         return isinstance(answer, bool | np.bool_) and bool(answer)
 
     def _all_views(self, values: np.ndarray, otherwise: float) -> np.ndarray:
-        """A copy, in which the views that were left out are as the fitted model has them."""
+        """Copy the values of the views in use, with ``otherwise`` for those left out."""
         found = np.full((len(self.used), *values.shape[1:]), otherwise, values.dtype)
         found[self.used] = values
         return found
@@ -111,6 +111,8 @@ class TrainingBars:
 
 @dataclass(eq=False)
 class Monitor:
+    """Records each epoch and round of one run, and passes each round to the callback."""
+
     bars: TrainingBars
     callback: Callback | None
     restart: int
@@ -121,15 +123,19 @@ class Monitor:
         self._record("pretraining", epoch, reconstruction.mean())
 
     def stops_after(self, state: State, reconstruction: np.ndarray) -> bool:
-        now = state.assignment
-        divergence = clustering_loss(state.target, now.q.transpose(0, 1), now.present.T)
+        assignment = state.assignment
+        divergence = clustering_loss(
+            state.target, assignment.q.transpose(0, 1), assignment.present.T
+        )
         losses = reconstruction, divergence.cpu().numpy().astype(np.float64)
         if state.iteration:
             figures = *(loss.mean() for loss in losses), state.aligned_rate, state.label_change
             self._record("fine-tuning", state.iteration, *figures)
         if self.callback is None:
             return False
-        with borrowed_global_generator(self.shields_generator, state.iteration, now.z.device):
+        with borrowed_global_generator(
+            self.shields_generator, state.iteration, assignment.z.device
+        ):
             return self.callback.stops(self.restart, state, losses)
 
     def _record(self, phase: str, iteration: int, *figures: float) -> None:

@@ -1,9 +1,4 @@
-"""Choosing a view's autoencoder factory, and calling it.
-
-One view's autoencoder and clustering layer.
-
-A trained encoder made ready to predict, in float64 wherever its code allows.
-"""
+"""One view's autoencoder and centroids: choosing its factory, building it and checking it."""
 
 import copy
 from collections.abc import Callable
@@ -31,7 +26,7 @@ _MIN_EMBEDDING_DIM, _MAX_EMBEDDING_DIM = 10, 32
 def choose_factory(
     choice: Any, sample_shape: tuple[int, ...], is_flattened: bool, dense: DenseAutoencoder
 ) -> Factory:
-    """The factory for a view. ``is_flattened`` says that images reach it as feature vectors."""
+    """Choose a view's factory. ``is_flattened`` says that images reach it as vectors."""
     if not isinstance(choice, str):
         return choice
     if len(sample_shape) > 1 and not (choice == "auto" and is_flattened):
@@ -60,7 +55,8 @@ def build_autoencoder(
         except ValueError as error:
             raise ValueError(f"The autoencoder of view {name!r} cannot be built: {error}") from None
     built = factory(input_shape, embedding_dim)
-    if not isinstance(built, tuple | list) or [isinstance(m, nn.Module) for m in built] != [1, 1]:
+    is_pair = isinstance(built, tuple | list) and len(built) == 2
+    if not is_pair or not all(isinstance(module, nn.Module) for module in built):
         raise TypeError(
             f"The autoencoder factory of view {name!r} must return (encoder, decoder), two torch "
             f"modules; got {type(built).__name__}."
@@ -92,7 +88,7 @@ def build_autoencoder(
 
 
 def snapshot(factory: Factory) -> Factory:
-    """A copy that the caller's later changes cannot reach, where one can be made."""
+    """Copy a factory, if possible, so that the caller's later changes do not reach the model."""
     try:
         return copy.deepcopy(factory)
     except _UNCOPYABLE:
@@ -100,7 +96,7 @@ def snapshot(factory: Factory) -> Factory:
 
 
 def _own_copy(name: str, built: Any) -> Any:
-    """A factory may return ready-built modules, which training must neither share nor change.
+    """Copy an encoder and a decoder, since a factory may return modules that the user keeps.
 
     The pair is copied as one, so that weights tied between them stay tied.
     """
@@ -153,7 +149,7 @@ class ViewNetwork(nn.Module):
 
 
 def centers_shape(n_clusters: int, embedding_dim: int | None) -> tuple[int, int]:
-    """The shape of a view's centroids. Without an ``embedding_dim``, it follows ``n_clusters``."""
+    """Give the shape of a view's centroids. By default, the width follows ``n_clusters``."""
     automatic = min(max(_MIN_EMBEDDING_DIM, n_clusters), _MAX_EMBEDDING_DIM)
     return n_clusters, embedding_dim or automatic
 

@@ -23,7 +23,7 @@ _NOISE_ROWS = 8192  # far more than a batch, so that a sample seldom meets the s
 
 
 def can_stack(networks: list[ViewNetwork], data: TrainingData, settings: Settings) -> bool:
-    """Whether the networks differ only in input widths, small enough to pad to the widest."""
+    """Tell whether the networks differ only in input widths, small enough to pad."""
     factories = [network.factory for network in networks]
     hidden = [tuple(f.hidden_layer_sizes) for f in factories if type(f) is DenseAutoencoder]
     return (
@@ -125,7 +125,7 @@ def _window(stack: Tensor, v: int, like: Tensor) -> Tensor:
 
 
 def _pad_and_stack(tensors: list[Tensor]) -> Tensor:
-    """Padding is zero, gets zero gradient, and so stays zero."""
+    """Stack tensors with zeros as padding, which gets no gradient and so stays zero."""
     shape = map(max, zip(*(tensor.shape for tensor in tensors), strict=True))
     stack = tensors[0].new_zeros(len(tensors), *shape)
     for v, tensor in enumerate(tensors):

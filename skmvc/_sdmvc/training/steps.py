@@ -1,7 +1,4 @@
-"""What a step needs beyond Eq. 13: the noise on its inputs, and a user's extra loss.
-
-One optimiser step on Eq. 13, for any autoencoders, and the loop that repeats a step.
-"""
+"""One optimiser step on Eq. 13 for any autoencoders, and the loop that repeats a step."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -28,6 +25,8 @@ _LONE_VIEW_NOISE = 0.5  # no other view can correct the start, so the network mu
 
 @dataclass(frozen=True, eq=False)
 class Objective:
+    """What a step needs beyond Eq. 13: the noise on its inputs, and a user's extra loss."""
+
     noise: list[Tensor | None]  # of each view, the standard deviation on each input
     reconstruction_weights: list[float]
     extra_loss: Callable[[list[Tensor], list[Tensor]], Any] | None
@@ -55,7 +54,7 @@ class Objective:
         return cls(noise, weights, settings.extra_loss)
 
     def extra(self, z: Sequence[Tensor], q: Sequence[Tensor], present: Tensor) -> Tensor | None:
-        """The user's loss on the samples of a batch that have every view; None if constant."""
+        """Compute the user's loss on the samples that have every view; None if it is constant."""
         complete = present.all(dim=1)
         if self.extra_loss is None or not complete.any():
             return None
@@ -69,7 +68,7 @@ class Objective:
 
 
 def _pooled_spread(x: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Each column's pooled standard deviation within the groups."""
+    """Give each column's pooled standard deviation within the groups."""
     squares = np.sum((x - group_means(x, groups)[groups]) ** 2, axis=0)
     return np.sqrt(squares / max(len(x) - len(np.unique(groups)), 1))
 

@@ -1,6 +1,6 @@
-"""Targets other than the paper's: each view's own, a user's, and any of them with a prior.
+"""The starts, targets and votes of Algorithm 1 that are not the paper's.
 
-The start, target and vote with which the loop refines a clustering that it is given.
+The default fit uses ``label_start``, ``refined_target`` and ``product_vote``.
 """
 
 from collections.abc import Callable
@@ -23,22 +23,22 @@ _LABEL_SMOOTHING = 0.02  # Eq. 4 reaches a one-hot target only at infinite dista
 _CENTROID_RADIUS = 3.0
 
 
-def own_targets(trainer: Trainer, now: Assignment, previous: Tensor) -> Tensor:
-    """Eq. 11 on each view's own Q, as in IDEC, of shape (n_views, n_samples, n_clusters)."""
-    p = now.q.transpose(0, 1).clone()
-    for v, rows in enumerate(now.present.T):
-        p[v, rows] = target_distribution(now.q[rows, v])
+def own_targets(trainer: Trainer, assignment: Assignment, previous: Tensor) -> Tensor:
+    """Apply Eq. 11 to each view's own Q, as in IDEC; (n_views, n_samples, n_clusters)."""
+    p = assignment.q.transpose(0, 1).clone()
+    for v, rows in enumerate(assignment.present.T):
+        p[v, rows] = target_distribution(assignment.q[rows, v])
     return p
 
 
 def custom_target(
     function: Callable[[list[Tensor], int], Any],
     trainer: Trainer,
-    now: Assignment,
+    assignment: Assignment,
     previous: Tensor,
 ) -> Tensor:
-    """What a user's function makes of the embeddings, checked."""
-    result = function([z.clone() for z in now.completed().unbind(dim=1)], previous.shape[1])
+    """Call a user's target function on the embeddings, and check its result."""
+    result = function([z.clone() for z in assignment.completed().unbind(dim=1)], previous.shape[1])
     try:
         p = torch.as_tensor(result, dtype=torch.float32, device=previous.device).detach()
     except (TypeError, ValueError, RuntimeError):
@@ -56,13 +56,13 @@ def custom_target(
 
 
 def with_prior(p: Tensor, prior: Tensor, weight: float) -> Tensor:
-    """Rows proportional to ``p * prior**weight``."""
+    """Normalise the rows of ``p * prior**weight``."""
     posterior = p * prior.clamp(min=torch.finfo(prior.dtype).eps) ** weight
     return posterior / posterior.sum(dim=-1, keepdim=True)
 
 
 def label_target(labels: Tensor, n_clusters: int) -> Tensor:
-    """One-hot labels, with label smoothing."""
+    """Encode labels as a one-hot target, with label smoothing."""
     return one_hot(labels, n_clusters) * (1 - _LABEL_SMOOTHING) + _LABEL_SMOOTHING / n_clusters
 
 
@@ -80,44 +80,44 @@ def label_start(first: Tensor, trainer: Trainer) -> Tensor:
 
 
 def _orthonormalized(points: Tensor) -> Tensor:
-    """The nearest orthonormal rows (Procrustes), or nearly so if there are too many."""
+    """Give the nearest orthonormal rows (Procrustes), or nearly so if there are too many."""
     left, _, right = np.linalg.svd(points.cpu().numpy().astype(np.float64), full_matrices=False)
     frame = left @ right
     return points.new_tensor(frame / np.sqrt(np.sum(frame**2, axis=2).mean()))
 
 
 def product_vote(trainer: Trainer, q: Tensor) -> Vote:
-    """A product of experts, whose prior is the mean over the samples of Eq. 25."""
+    """Combine the views as a product of experts, whose prior is the mean of Eq. 25."""
     mean = Vote(trainer.weights)(q, trainer.data.present).cpu().numpy()
     return Vote(trainer.weights, np.average(mean, axis=0, weights=trainer.repeats))
 
 
 def refined_target(
-    first: Tensor, trainer: Trainer, now: Assignment, previous: Tensor, known: Tensor
+    first: Tensor, trainer: Trainer, assignment: Assignment, previous: Tensor, known: Tensor
 ) -> Tensor:
-    """The unified target, in which a sample leaves its ``first`` cluster only on good evidence.
+    """Compute a unified target in which a sample seldom leaves its ``first`` cluster.
 
     Global centroids are the means of the previous clusters, since fresh k-means would lose small
     ones, and Eq. 11 does not divide by size, which would swell them.
     """
-    features = trainer.global_features(now.completed())
+    features = trainer.global_features(assignment.completed())
     memberships = one_hot(previous.argmax(dim=1), previous.shape[1])
     centers = weighted_means(features, memberships)
     p = with_prior(soft_assign(features, centers).square(), first, trainer.settings.init_weight)
-    is_free = _may_move(first.argmax(dim=1), p.argmax(dim=1), now) & ~known
+    is_free = _may_move(first.argmax(dim=1), p.argmax(dim=1), assignment) & ~known
     p = p.where(is_free[:, None], first)
-    trainer.oversample((now.view_labels != p.argmax(dim=1, keepdim=True)).all(dim=1))
+    trainer.oversample((assignment.view_labels != p.argmax(dim=1, keepdim=True)).all(dim=1))
     return p
 
 
-def _may_move(old: Tensor, new: Tensor, now: Assignment) -> Tensor:
-    """Whether two views prefer a sample's ``new`` cluster, and its ``old`` one has been learnt.
+def _may_move(old: Tensor, new: Tensor, assignment: Assignment) -> Tensor:
+    """Mark the samples whose ``new`` cluster two views prefer, and whose ``old`` one is learnt.
 
-    One view's dissent is as likely to be its network's error as the start's. A cluster has been
-    learnt when the vote gives it most of its samples.
+    If only one view disagrees, its network is as likely to be wrong as the first label is. A
+    cluster is learnt when the vote gives it most of its samples.
     """
-    n_clusters = now.q.shape[2]
+    n_clusters = assignment.q.shape[2]
     was, becomes = one_hot(old, n_clusters), one_hot(new, n_clusters)
-    prefers = (torch.einsum("nvk,nk->nv", now.q, becomes - was) > 0) & now.present
-    is_learnt = (now.labels == old).float() @ was > was.sum(dim=0) / 2
+    prefers = (torch.einsum("nvk,nk->nv", assignment.q, becomes - was) > 0) & assignment.present
+    is_learnt = (assignment.labels == old).float() @ was > was.sum(dim=0) / 2
     return is_learnt[old] & ((prefers.sum(dim=1) >= 2) | (new == old))

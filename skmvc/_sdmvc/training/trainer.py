@@ -1,7 +1,4 @@
-"""The networks with their data: what the loop asks of them, on any device.
-
-Rescaling the views' embeddings, of shape (n_samples, n_views, embedding_dim), for Eq. 5.
-"""
+"""The networks with their data, and the operations on them that Algorithm 1 needs."""
 
 import math
 from collections.abc import Callable
@@ -77,7 +74,7 @@ class Trainer:
 
     @torch.no_grad()
     def embed(self) -> Tensor:
-        """Every sample, with shape (n_samples, n_views, embedding_dim)."""
+        """Embed every sample, with shape (n_samples, n_views, embedding_dim)."""
         encoders = [network.eval().encoder for network in self.networks]
         blocks = [
             torch.stack([encoder(x) for encoder, x in zip(encoders, xs, strict=True)], dim=1)
@@ -88,7 +85,7 @@ class Trainer:
         return z
 
     def global_features(self, z: Tensor) -> Tensor:
-        """The views' embeddings side by side, rescaled and weighted."""
+        """Concatenate the views' embeddings (Eq. 5), rescaled and weighted."""
         if self.settings.rescale_embeddings == "whiten":
             z = whitened(z)
         elif self.settings.rescale_embeddings:
@@ -96,7 +93,7 @@ class Trainer:
         return (z * z.new_tensor(self.weights).sqrt()[:, None]).flatten(1)
 
     def kmeans(self, x: Tensor, previous: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """Centroids and labels, which are no worse than the ``previous`` labels by its measure."""
+        """Give centroids and labels, whose cost is no higher than the ``previous`` labels'."""
         restarts, converge = self.settings.kmeans_restarts, self.settings.published
         before = None if previous is None else previous.cpu().numpy()
         centers, labels = kmeans(
@@ -105,7 +102,7 @@ class Trainer:
         return x.new_tensor(centers), torch.as_tensor(labels, device=x.device)
 
     def cluster_means(self, z: Tensor, p: Tensor) -> Tensor:
-        """The mean embedding of each cluster of a target, with the shape of ``centers``."""
+        """Give the mean embedding of each cluster of a target, in the shape of ``centers``."""
         z, present = z.transpose(0, 1), self.data.present.T
         labels = p.argmax(dim=-1).expand_as(present).where(present, -1)
         memberships = [one_hot(own, self.n_clusters) for own in labels]
@@ -160,7 +157,7 @@ class Trainer:
         return self.data.batches(length, size, self.rng, pool)
 
     def _make_step(self, target: Tensor | None) -> Step:
-        """The quickest kind of step that suits these networks and this device."""
+        """Build the quickest kind of step that suits these networks and this device."""
         data, settings = self.data, self.settings
         kind = StackedStep if can_stack(self.networks, data, settings) else AutogradStep
         generator = make_generator(self.rng, data.device)
@@ -190,7 +187,7 @@ def min_max_scaled(z: Tensor) -> Tensor:
 
 
 def whitened(z: Tensor) -> Tensor:
-    """Each view with about the same variance in every direction, and the same total as before.
+    """Give each view about the same variance in every direction, and keep its total.
 
     Side by side, such views vary most along what they share, as in generalised canonical
     correlation analysis. k-means then splits a cluster on which all views agree before one that a

@@ -18,13 +18,15 @@ _SHOWN = 5
 def small_batch_warnings(
     preprocessors: Iterable[Preprocessor], views: Iterable[View], batch: np.ndarray
 ) -> list[str]:
+    """Warn of the batches that have too few rows to be corrected."""
     small = {}
     for preprocessor, view in zip(preprocessors, views, strict=True):
         own, correction = batch[view.present], preprocessor.correction
         if correction is None and all(len(np.unique(c)) < 2 for c in named_batches(batch).values()):
             continue
-        if names := correction.unknown(own) if correction else list(_levels(own)):
-            small[view.name] = names
+        uncorrected = correction.unknown(own) if correction else list(_levels(own))
+        if uncorrected:
+            small[view.name] = uncorrected
     names = list(dict.fromkeys(name for names in small.values() for name in names))
     warning = (
         f"In view(s) {list(small)}, {len(names)} batch(es) were not corrected, such as "
@@ -35,7 +37,7 @@ def small_batch_warnings(
 
 
 def confounding_warnings(batch: np.ndarray, labels: np.ndarray) -> list[str]:
-    """On batches that share no cluster with the rest, so that their effect cannot be measured."""
+    """Warn of batches that share no cluster with the rest, so that their effect is unknown."""
     pairs = []
     for column, values in named_batches(batch).items():
         large = [level for level in split_levels(values) if len(level[1]) >= MIN_BATCH_ROWS]
@@ -56,7 +58,7 @@ def confounding_warnings(batch: np.ndarray, labels: np.ndarray) -> list[str]:
 
 
 def erasure_warnings(preprocessors: list[Preprocessor], samples: Samples) -> list[str]:
-    """For a fit that found no clusters: whether the batches were the main pattern."""
+    """Warn, after a fit that found no clusters, if correction removed a view's main pattern."""
     assert samples.batch is not None
     erased = []
     for preprocessor, view in zip(preprocessors, samples.views, strict=True):
@@ -79,7 +81,10 @@ def _levels(batch: np.ndarray) -> Iterable[str]:
 
 
 def _isolated(counts: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The batches and clusters of each connected component, but for one that has most rows."""
+    """Find the sets of batches and clusters that occur only with each other.
+
+    ``counts`` has the shape (n_batches, n_clusters). A set that holds most rows is not listed.
+    """
     smaller = np.minimum(counts.sum(axis=0), counts.sum(axis=1, keepdims=True))
     links = sparse.csr_array(counts > _STRAYS * smaller)
     _, groups = connected_components(sparse.bmat([[None, links], [links.T, None]]))

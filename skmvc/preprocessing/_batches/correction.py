@@ -9,15 +9,26 @@ offset is not moved at all.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 
 from ..._data import named_batches
 from .harmony import DIVERSITY, Harmony
-from .legacy import LegacyCorrection
 from .levels import MIN_BATCH_ROWS, batch_columns, level_name, query_rows, split_levels
 from .offsets import Offsets
+
+
+class Correction(Protocol):
+    """What a preprocessor needs of a batch correction. Old saved models bring their own."""
+
+    def extended(self, batch: np.ndarray, read: Callable[[np.ndarray], np.ndarray]) -> Self: ...
+
+    def effect(self, x: np.ndarray, batch: np.ndarray) -> np.ndarray: ...
+
+    def unknown(self, batch: np.ndarray) -> list[str]: ...
+
+    def has_valid_shapes(self, n_dims: int) -> bool: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +77,8 @@ class BatchCorrection:
                 extended = extended._with_level(level, read(rows), batch[rows])
         return extended
 
-    def fits(self, n_dims: int) -> bool:
-        """Whether the parts agree with each other, and with components of this width."""
+    def has_valid_shapes(self, n_dims: int) -> bool:
+        """Tell whether the parts agree with each other, and with components of this width."""
         n_levels, n_clusters = len(self.levels), len(self.harmony.centroids)
         return (
             all(0 <= column < len(self.columns) for column, _ in self.levels)
@@ -113,6 +124,3 @@ class BatchCorrection:
         for c, labels in enumerate(batch_columns(batch, self.columns)):
             for name, rows in split_levels(labels):
                 yield (c, name), rows
-
-
-Correction = BatchCorrection | LegacyCorrection

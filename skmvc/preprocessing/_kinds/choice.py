@@ -1,7 +1,4 @@
-"""Settling each view's kind, and what follows from it for the samples.
-
-A kind takes a view to be in one unit. This finds batches that are in another.
-"""
+"""Choosing each view's kind, and warning of the values that do not suit it."""
 
 import numpy as np
 from scipy import sparse
@@ -51,7 +48,7 @@ _SHOWN = 5
 
 
 def choose_kinds(samples: Samples, scales: list[str | None]) -> tuple[list[type[Kind]], list[str]]:
-    """Each view's kind, and warnings of those that were a close call."""
+    """Give each view's kind, as named or as recognised, and warn of close calls."""
     kinds = []
     warnings: list[str] = []
     for view, scale in zip(samples.views, scales, strict=True):
@@ -69,7 +66,8 @@ def choose_kinds(samples: Samples, scales: list[str | None]) -> tuple[list[type[
                     f"If it is {rival.name!r}, give --kind {rival.name}.",
                 )
             )
-        if kind is not Counts and (n_zero := _suspect_zero_rows(view)):
+        n_zero = 0 if kind is Counts else _suspect_zero_rows(view)
+        if n_zero:
             warnings.append(
                 Message(
                     f"View {view.name!r} has rows of all zeros ({n_zero} or more) among full ones.",
@@ -112,6 +110,7 @@ def _checked(kind: type[Kind], view: View) -> type[Kind]:
 
 
 def _suspect_zero_rows(view: View) -> int:
+    """Count the rows of all zeros, in a view whose other rows have almost none."""
     if view.types or view.source is not None or view.width < _SUSPECT_WIDTH:
         return 0
     counts = np.concatenate(
@@ -132,7 +131,10 @@ def _nonzeros(block: np.ndarray) -> np.ndarray:
 def reconcile_units(
     samples: Samples, kinds: list[type[Kind]], scales: list[str | None]
 ) -> tuple[list[type[Kind]], list[str]]:
-    """Each view's kind, judged by its batches of raw counts if only some are; and warnings."""
+    """Warn of batches that seem to be in other units, and give the views' kinds again.
+
+    A view that has raw counts in some batches and counts per million in others becomes ``Counts``.
+    """
     kinds, found = list(kinds), []
     batches = {} if samples.batch is None else named_batches(samples.batch)
     columns = [

@@ -85,13 +85,13 @@ class Counts(Kind):
         return width if self.profile.shape == self.weights.shape == (width,) else None
 
     def _log_depths(self, logs: np.ndarray) -> np.ndarray:
-        """How far each row lies above the usual one, on average over the counts that it has."""
+        """Give each row's mean difference from the usual row, over the values that it has."""
         counted = self.profile > 0
         return row_totals(logs - self.profile, counted) / max(counted.sum(), 1)
 
 
 def _usual_counts(x: Any) -> np.ndarray:
-    """Each column's mean, in rows of equal depth."""
+    """Give each column's mean, after bringing the rows to an equal total."""
     mean, _ = column_moments(x)
     x = x.copy()
     x.data *= by_row(x, reciprocal(row_totals(x, mean)))
@@ -104,7 +104,7 @@ def _median_total(x: Any) -> float:
 
 
 def _most_variable(mean: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """The features that vary most beyond others of a similar mean (Satija et al. 2015)."""
+    """Mark the features that vary most beyond others of similar mean (Satija et al. 2015)."""
     chosen = spread > 0
     if chosen.sum() > _VARIABLE_FEATURES:
         features = np.flatnonzero(chosen)[np.argsort(mean[chosen], kind="stable")]

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from scipy import ndimage
 
 from ..._data import View
-from .._matrices import as_floats, has_gaps, reciprocal, thinned, winsorize
+from .._matrices import as_floats, has_missing, reciprocal, thinned, winsorize
 from .base import Form, Kind
 
 # Histograms of oriented gradients (Dalal and Triggs 2005), with their nine directions. A 7 by 7
@@ -54,7 +54,7 @@ class Image(Kind):
 
 
 def describe_images(images: np.ndarray, dtype: DTypeLike) -> np.ndarray:
-    """Each image's edges and then its colours, both pooled over a coarse grid.
+    """Describe each image's edges and then its colours, both pooled over a coarse grid.
 
     Unlike pixels, pooled histograms of gradient directions barely change when a stroke moves a
     little. ``images`` has shape (n, height, width) or (n, channels, height, width).
@@ -68,14 +68,14 @@ def describe_images(images: np.ndarray, dtype: DTypeLike) -> np.ndarray:
 
 
 def description_widths(shape: tuple[int, ...]) -> tuple[int, int]:
-    """How many numbers describe the edges, and the colours, of an image of this shape."""
+    """Count the numbers that describe the edges, and the colours, of an image of this shape."""
     _, edge_grid, colour_grid = _grids(shape)
     return _DIRECTIONS * math.prod(edge_grid), math.prod([*shape[:-2], *colour_grid])
 
 
 def _inpaint(images: np.ndarray) -> np.ndarray:
     """Give each missing pixel the value of the nearest known one, so that it makes no edge."""
-    for image in filter(has_gaps, images) if has_gaps(images) else ():
+    for image in filter(has_missing, images) if has_missing(images) else ():
         nearest = ndimage.distance_transform_edt(
             np.isnan(image), (_SIDE, 1, 1), return_distances=False, return_indices=True
         )

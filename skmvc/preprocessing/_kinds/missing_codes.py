@@ -12,7 +12,7 @@ ALL_NINES = [sign * (10.0**digits - 1) for digits in range(2, 8) for sign in (1,
 # Surveys number their other reasons for no answer just below the nines, or as 77 and 88.
 _CODES = [*(nines - np.sign(nines) * less for nines in ALL_NINES for less in range(3)), 77, 88]
 
-_MIN_REPEATS = 2  # a single wild value is clipped like any other
+_MIN_REPEATS = 2  # a single outlier is clipped like any other
 _MIN_LEVELS = 2  # beside one other value, a code is no outlier: it is a flag's other level
 # In one column alone, a positive value is a code only if it is this long, this far and this rare.
 _MIN_LONE_CODE, _MIN_LONE_RATIO, _MAX_LONE_SHARE = 997, 10, 0.1

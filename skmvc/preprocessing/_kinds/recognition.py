@@ -1,6 +1,7 @@
-"""Telling a view's kind from its values, whatever holds them.
+"""Recognising a view's kind from its values.
 
-Evidence on whether the size of a row is sequencing depth, or is what was measured.
+The hard choice is between counts, whose row totals are sequencing depth and must be removed, and
+amounts, whose totals are what was measured. ``Depth`` holds the statistics that decide it.
 """
 
 from dataclasses import dataclass
@@ -41,13 +42,14 @@ from .table import Table
 from .text import Peaks, Text
 
 _PROBED_ROWS = 500  # every statistic below is a share or a median, and needs no more
-_WILD_ROWS = 0.05  # this share of the rows, those with the largest values, has no say
+_OUTLYING_ROWS = 0.05  # this share of the rows, those with the largest values, is ignored
 
 # Bags of words, genes or peaks: many columns, of which a row uses few.
 _BAG_WIDTH = 32
 _BAG_ZEROS = 0.5
 _MAX_AMOUNTS_WIDTH = 1000  # nobody records amounts of more things than this
-_BETWEEN = 0.25  # a bag has more mostly-zero columns with several values than this, for each flag
+# For each 0/1 column, a bag has more than this many that are mostly zero but have several values.
+_BETWEEN = 0.25
 _SIZE_EFFECT = 0.5  # the share of variance between rows from which a row's size is information
 # A document repeats its commonest word a few times, and a cell has two copies of a locus, but
 # dozens of its commonest transcript. Between these bounds, it could be either.
@@ -73,7 +75,7 @@ _ABOVE_NOISE = 1.5  # times the Marchenko-Pastur edge, which small samples overs
 
 
 class Guess(NamedTuple):
-    """A kind; and if the choice was close and matters, the other one and why it might be right."""
+    """The likeliest kind. If the choice was close, also its rival, and why that may be right."""
 
     kind: type[Kind]
     rival: type[Kind] | None = None
@@ -81,6 +83,7 @@ class Guess(NamedTuple):
 
 
 def recognize_kind(view: View) -> Guess:
+    """Guess the kind from the view's shape, its column types and a sample of its rows."""
     if view.types:
         return Guess(Documents if set(view.types) <= {"text", "encoding"} else Table)
     if view.source is not None:
@@ -119,16 +122,16 @@ def _only_sizes_separate_groups(x: np.ndarray, view: View) -> bool:
 
 
 def _ordinary_part(view: View) -> sparse.csr_array:
-    """Some rows, without wild or empty ones, constant columns or columns of gaps."""
+    """Sample some rows, without outliers, empty rows, or constant or empty columns."""
     rows = np.random.default_rng(0).permutation(np.flatnonzero(view.present))[:_PROBED_ROWS]
     blocks = view.take(np.sort(rows)).blocks()
     x = stack_rows([as_floats(block, stay_sparse=True) for _, block in blocks])
     largest = with_stored(x, np.nan_to_num(np.abs(x.data))).max(axis=1).toarray().ravel()
     if not largest.any():
         return x[:, :0]
-    x = x[(largest > 0) & (largest <= np.quantile(largest[largest > 0], 1 - _WILD_ROWS))]
+    x = x[(largest > 0) & (largest <= np.quantile(largest[largest > 0], 1 - _OUTLYING_ROWS))]
     is_negative = with_stored(x, x.data < 0).sum(axis=1) > 0
-    if is_negative.mean() <= _WILD_ROWS:
+    if is_negative.mean() <= _OUTLYING_ROWS:
         x = x[~is_negative]
     return x[:, varying_columns(x) & (column_moments(x)[1] > 0)]
 
@@ -138,7 +141,10 @@ def _known_cells(x: sparse.csr_array) -> int:
 
 
 def _mixes_flags_and_numbers(x: sparse.csr_array) -> bool:
-    """Rare words and genes are 0 or 1 as well, but they shade into common ones by degrees."""
+    """Tell whether 0/1 columns stand beside columns of numbers, as in a table.
+
+    Rare words and genes are 0 or 1 as well, but then many columns lie between those two sorts.
+    """
     if x.shape[1] > _MAX_AMOUNTS_WIDTH:
         return False
     values = x.toarray()
@@ -151,7 +157,10 @@ def _mixes_flags_and_numbers(x: sparse.csr_array) -> bool:
 
 
 def _recognize_bag(x: sparse.csr_array, is_square: bool) -> Guess:
-    """A square view holds links between the samples, which are weighted as words are."""
+    """Tell apart the kinds of wide view that are mostly zeros.
+
+    A square view holds links between the samples, which are weighted as words are.
+    """
     depth = np.median(row_totals(x, np.abs(column_moments(x)[0])))
     x.data = np.nan_to_num(x.data)
     x.eliminate_zeros()
@@ -171,9 +180,10 @@ def _recognize_bag(x: sparse.csr_array, is_square: bool) -> Guess:
 
 
 def _rows_differ_in_size(x: sparse.csr_array) -> bool:
-    """Whether some rows' values are all larger than others', and not from normalising the rows.
+    """Tell whether some rows' values are all larger than others', unless rows were normalised.
 
-    A long document has more words, not larger counts. A heavy spender pays more for each thing.
+    That marks amounts. A long document has more words, and not larger counts of each, while a heavy
+    spender pays more for each thing.
     """
     x = abs(x[np.diff(x.indptr) > 0])
     if any(np.ptp(norm) < 0.01 * norm.mean() for norm in (x.sum(axis=1), (x * x).sum(axis=1))):
@@ -184,6 +194,7 @@ def _rows_differ_in_size(x: sparse.csr_array) -> bool:
 
 
 def _recognize_dense_counts(x: np.ndarray) -> Guess:
+    """Tell counts of varying depth from other non-negative values that are seldom zero."""
     known = x[~np.isnan(x)]
     capped = np.sum(known == known.max()) > max(1, _AT_CEILING * len(known))
     is_whole = not np.any(known % 1)
@@ -209,7 +220,7 @@ def _recognize_dense_counts(x: np.ndarray) -> Guess:
 
 
 def _are_components(x: np.ndarray) -> bool:
-    """Whether the columns are centred, and fall gently in spread, as a PCA's do."""
+    """Tell whether the columns are centred and fall gently in spread, as a PCA's do."""
     mean, spread = column_moments(x)
     if len(spread) < _MIN_EMBEDDING_WIDTH or not spread.all():
         return False
@@ -224,11 +235,11 @@ def _are_components(x: np.ndarray) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Depth:
-    """Dense non-negative rows, and the mean logarithm of each."""
+    """Statistics on whether dense, non-negative rows differ by a common factor, their depth."""
 
     x: np.ndarray
-    logs: np.ndarray  # centred, with the row's mean for a gap
-    values: np.ndarray
+    logs: np.ndarray  # centred, with the row's mean for a missing value
+    values: np.ndarray  # each row's mean of those, which estimates its log depth
 
     @classmethod
     def of(cls, x: np.ndarray) -> Self:
@@ -239,7 +250,7 @@ class Depth:
 
     @property
     def spread(self) -> float:
-        """Of log depth, of which ``log1p`` shows only a part in small counts."""
+        """The standard deviation of log depth, corrected for how ``log1p`` damps small counts."""
         means = column_moments(self.x)[0]
         return float(self.values.std() / np.mean(means / (1 + means)))
 
@@ -256,7 +267,7 @@ class Depth:
 
     @property
     def is_steadier_than_counts(self) -> bool:
-        """By Pearson residuals from rows that differ in depth alone."""
+        """Whether the values vary less than Poisson counts would, by Pearson residuals."""
         means = column_moments(self.x)[0]
         shares = means / means.sum()
         expected = np.outer(self._totals, shares)
@@ -265,7 +276,7 @@ class Depth:
 
     @property
     def is_the_only_factor(self) -> bool:
-        """Whether the columns are uncorrelated once it is regressed out."""
+        """Whether the columns are uncorrelated once depth is regressed out."""
         axis = normalize([self.values - self.values.mean()]).T
         rest = np.where(np.isnan(self.x), 0, self.logs - axis @ (axis.T @ self.logs))
         rest = normalize(rest, axis=0)

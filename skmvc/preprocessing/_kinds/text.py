@@ -1,4 +1,7 @@
-"""Wide, mostly zero features, such as words, links or open chromatin, kept sparse."""
+"""Bags of features: wide, mostly zero views such as word counts, links or open chromatin.
+
+The kind is named "text" after its commonest use. Raw strings are in ``documents``.
+"""
 
 import math
 from dataclasses import dataclass
@@ -31,7 +34,7 @@ class Text(Kind):
     is_sparse = True
 
     weights: np.ndarray
-    energy: np.ndarray  # each column's usual part of a row's squared length, to allow for gaps
+    energy: np.ndarray  # each column's usual part of a row's squared length, for missing values
 
     @classmethod
     def fit(cls, rows: Any, view: View) -> Self:
@@ -51,10 +54,10 @@ class Text(Kind):
 
 
 class Peaks(Text):
-    """Nearly binary counts, as of ATAC-seq, by latent semantic indexing (Cusanovich et al. 2015),
-    but with the weights of text in place of inverse document frequency.
+    """Nearly binary counts, as of ATAC-seq, by latent semantic indexing (Cusanovich et al. 2015).
 
-    A deeper cell lies nearer the mean direction whatever its type, so the projection omits that.
+    The weights are those of ``Text``, in place of inverse document frequency. A deeper cell lies
+    nearer the mean direction whatever its type, so the projection omits that direction.
     """
 
     name: ClassVar[str | None] = "peaks"
@@ -62,11 +65,11 @@ class Peaks(Text):
 
 
 def term_weights(x: sparse.csr_array) -> np.ndarray:
-    """One over the root of each column's mean, as in correspondence analysis.
+    """Weigh each column by one over the root of its mean, as in correspondence analysis.
 
-    That quiets the commonest words better than inverse document frequency does, and so needs no
-    list of stop words. The mean of all terms is added, or the rarest would outweigh the rest. A
-    term that only one row has relates it to no other, and gets 0.
+    That lowers the commonest words more than inverse document frequency does, and so needs no list
+    of stop words. The mean of all terms is added, or the rarest would outweigh the rest. A term
+    that only one row has relates it to no other, and gets 0.
     """
     means = column_moments(x)[0]
     shared = np.bincount(x.indices[~np.isnan(x.data)], minlength=x.shape[1]) > 1

@@ -31,11 +31,12 @@ _PROBED_TEXTS, _PROBED_CHARACTERS = 500, 500
 def choose_encoders(
     samples: Samples, pretrained: Any, scales: list[str | None]
 ) -> list[Encoder | None]:
-    """An encoder for each view that is to have one. Photo files always need at least thumbnails."""
+    """Give each view its encoder or None. Photo files always need one, if only for thumbnails."""
     if not isinstance(pretrained, Mapping):
         pretrained = {view.name: bool(pretrained) and _is_suited(view) for view in samples.views}
     named = {str(name): choice for name, choice in pretrained.items()}
-    if unknown := [name for name in named if name not in samples.names]:
+    unknown = [name for name in named if name not in samples.names]
+    if unknown:
         raise ValueError(
             f"pretrained names {unknown}, but the views are {samples.names}. Use those names."
         )
@@ -46,7 +47,7 @@ def choose_encoders(
 
 
 def would_gain(layout: Layout, encoder: Encoder | None) -> str | None:
-    """What a fitted view holds, "text" or "photo", if no pretrained network encoded it.
+    """Give "text" or "photo" for a fitted view that a pretrained network could have encoded.
 
     An array counts only in colour, since grey ones are mostly digits, scans or spectrograms.
     """
@@ -64,7 +65,10 @@ def _modality(view: View) -> str | None:
 
 
 def _is_suited(view: View) -> bool:
-    """Whether the view is encoded unnamed. Time series have the shape of grey pictures."""
+    """Tell whether ``pretrained=True`` encodes the view.
+
+    Time series have the shape of grey pictures, and are encoded only if a dict names them.
+    """
     shape = view.sample_shape
     is_series = len(shape) == 2 and (
         max(shape) > MAX_ASPECT * min(shape) or has_channel_units(view)
@@ -82,7 +86,8 @@ def _encoder(view: View, choice: Any, scale: str | None) -> Encoder | None:
         )
     if not choice:
         return Encoder(PHOTO, None) if view.types == (PHOTO,) else None
-    if (modality := _modality(view)) is None:
+    modality = _modality(view)
+    if modality is None:
         raise ValueError(
             f"pretrained names view {view.name!r}, which holds neither free text nor photos. Leave "
             "it out of pretrained, or pass its strings or photos as a view of their own."
@@ -102,7 +107,7 @@ def _encoder(view: View, choice: Any, scale: str | None) -> Encoder | None:
 
 
 def _text_default(view: View) -> str:
-    """The English encoder is better and twice as quick, but reads no other language."""
+    """Choose the English encoder, which is better and quicker, unless texts are foreign."""
     rows = np.random.default_rng(0).permutation(np.flatnonzero(view.present))[:_PROBED_TEXTS]
     texts = [text[:_PROBED_CHARACTERS] for text in iter_texts(view.take(rows)) if text]
     n_tokens = _n_tokens(_ENGLISH, texts)
@@ -115,7 +120,7 @@ def _text_default(view: View) -> str:
 
 
 def _n_tokens(name: str, texts: list[str]) -> np.ndarray:
-    """What the tokenizer does not know counts as a token for each character."""
+    """Count each text's tokens. Each character that the tokenizer lacks counts as one."""
     path = download(name, files=["tokenizer.json"]) / "tokenizer.json"
     tokenizer = import_extra("tokenizers", "pretrained", "pretrained=").Tokenizer.from_file(
         str(path)

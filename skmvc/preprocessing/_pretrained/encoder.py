@@ -59,11 +59,11 @@ class Encoder:
         return self  # what it computes never changes, so copies of a model can share its work
 
     def lent(self) -> "Encoder":
-        """For ``pretrained=`` of an estimator's clones: it takes its encodings wherever they go."""
+        """Give a copy that keeps its encodings when pickled, for the clones of an estimator."""
         return _LentEncoder(**vars(self))
 
     def encoded_layout(self, layout: Layout) -> Layout:
-        """What ``encode`` makes of a view of this layout."""
+        """Give the layout that ``encode`` makes of a view with this one."""
         assert self.shape is not None
         if set(layout.types or ()) <= {"text", PHOTO} and not self.keeps_words:
             return Layout(layout.name, self.shape, None)
@@ -73,7 +73,7 @@ class Encoder:
         return Layout(layout.name, (len(types),), columns, types)
 
     def encode(self, view: View, samples: Samples, options: EncodingOptions) -> View:
-        """The view as its encodings. A table keeps its other columns beside them."""
+        """Replace the view's texts or photos by their encodings. A table keeps its columns."""
         source = view.take(view.present)
 
         def read(function: Callable[[Any], Any], rows: Sequence[int]) -> Iterator[Any]:
@@ -87,8 +87,8 @@ class Encoder:
             found = self._find(keys, read, view.name, options)
         if found:
             self.shape = next(iter(found.values())).shape
-        gap = np.full(self.shape or 0, np.nan, np.float32)
-        data: Any = np.stack([found.get(key, gap) for key in keys])
+        missing = np.full(self.shape or 0, np.nan, np.float32)
+        data: Any = np.stack([found.get(key, missing) for key in keys])
         layout = self.encoded_layout(Layout.of(replace(view, source=source)))
         data = _SideBySide(source.read(), data) if layout.types else data
         encoded = View(view.name, data, view.rows, layout.columns, None, layout.types)
@@ -97,13 +97,14 @@ class Encoder:
     def _find(
         self, keys: list[Any], read: Callable[..., Any], name: str, options: EncodingOptions
     ) -> dict[bytes, np.ndarray]:
-        """The encodings of ``keys``: from recent calls, from the disk, or else from the network."""
+        """Get the encodings of ``keys`` from recent calls, the disk, or else the network."""
         rows = {key: row for row, key in enumerate(keys) if key is not None}
         is_stored = self.checkpoint is not None and memory.location(options.memory) is not None
         found = {key: self._recent[key] for key in rows if key in self._recent}
         if is_stored:
             found |= memory.recall(options.memory, rows.keys() - found.keys())
-        if new := [key for key in rows if key not in found]:
+        new = [key for key in rows if key not in found]
+        if new:
             network = self._network(name, options)
             size = network.block_size
             load = partial(self._open, side=network.side) if self.modality == PHOTO else str
@@ -140,7 +141,9 @@ class Encoder:
     def _key(self, item: Any) -> bytes | None:
         if self.modality == PHOTO:
             content = photo_digest(item) + (b" whole" if self.sees_whole_photo else b"")
-        elif not (content := item.encode()):
+        elif item:
+            content = item.encode()
+        else:
             return None
         revision = self.checkpoint and self.checkpoint.revision
         return hashlib.sha256(f"{self.modality} {revision} ".encode() + content).digest()
@@ -185,7 +188,7 @@ class _SideBySide:
 
 
 def iter_texts(view: View) -> Iterator[str]:
-    """Each present sample's text columns as one text, without what UTF-8 cannot spell."""
+    """Join each present sample's text columns, replacing what UTF-8 cannot encode."""
     is_text = [kind == "text" for kind in view.types or ()]
     for row in view.read()[:, is_text]:
         yield "\n".join(filter(None, row)).encode(errors="replace").decode()
@@ -202,7 +205,7 @@ def encode_views(
 
 @contextmanager
 def _naming(view: View, samples: Samples, row: int) -> Iterator[None]:
-    """Say whose photo is at fault. ``row`` counts among the samples that have the view."""
+    """Name the sample in an error. ``row`` counts among the samples that have the view."""
     try:
         yield
     except ValueError as error:

@@ -17,7 +17,7 @@ _PATIENCE = 600  # seconds, for which other processes may keep the file busy
 
 
 def recall(memory: Any, keys: Iterable[bytes]) -> dict[bytes, np.ndarray]:
-    """The encodings of those keys that are stored."""
+    """Read the encodings of those keys that are stored."""
     with _database(memory) as database:
         query = "SELECT key, vector FROM encodings WHERE key = ?"
         rows = (row for key in keys for row in database.execute(query, [key]).fetchall())
@@ -31,7 +31,7 @@ def store(memory: Any, encodings: dict[bytes, np.ndarray]) -> None:
 
 
 def location(memory: Any) -> str | os.PathLike[str] | None:
-    """The folder of a path or a ``joblib.Memory``, or None if it keeps nothing."""
+    """Give the folder of a path or a ``joblib.Memory``, or None if it keeps nothing."""
     return getattr(memory, "location", memory)
 
 

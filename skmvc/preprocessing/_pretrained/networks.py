@@ -41,7 +41,7 @@ class TextNetwork:
         return normalize(np.add.reduceat(normalize(vectors), starts))
 
     def _passages(self, text: str) -> list[str]:
-        """As few as the network can read whole, all of about one length."""
+        """Cut a text into the fewest passages that the network reads whole, of about one length."""
         if math.isinf(self._model.max_seq_length):
             return [text]
         tokenizer = self._model.tokenizer
@@ -72,7 +72,8 @@ class PhotoNetwork:
             )
         # A classifier's checkpoint may have no pooling layer, which would then be a random one.
         self._is_pooled = not found["missing_keys"]
-        if absent := sorted(key for key in found["missing_keys"] if "pooler" not in key):
+        absent = sorted(key for key in found["missing_keys"] if "pooler" not in key)
+        if absent:
             raise ValueError(f"its files lack weights, such as {absent[0]!r}")
         self._model = getattr(model, "vision_model", model).to(device).eval()
         self._device = device
@@ -113,7 +114,7 @@ def _not_too_thin(photo: Any) -> Any:
 
 @contextmanager
 def _loading() -> Iterator[None]:
-    """Quietly, and without drawing on torch's global generator."""
+    """Load a network without printing, and without drawing on torch's global generator."""
     logging = import_extra("transformers", "pretrained", "pretrained=").utils.logging
     with borrowed_global_generator(True, 0, torch.device("cpu")):
         shows_bars, verbosity = logging.is_progress_bar_enabled(), logging.get_verbosity()

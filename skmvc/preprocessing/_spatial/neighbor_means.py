@@ -10,7 +10,7 @@ from ..._data import Samples, View, sample_rows, sections
 from ..._numerics.kmeans import group_means
 from ..._runtime import in_threads
 from .._view_transform import Preprocessor
-from .smoothing import SOURCES, Smoothing, choose_hops, likeness
+from .smoothing import SOURCES, Smoothing, choose_hops, similarity_axes
 from .walks import Pairs, RandomWalk
 
 _PAIRS = 25_000  # enough to show a correlation of 0.05 between neighbours
@@ -21,9 +21,9 @@ _ROWS_AT_ONCE, _ROWS_FOR_GAIN = 2**14, 5000
 def fit_smoothings(
     samples: Samples, preprocessors: list[Preprocessor]
 ) -> tuple[Samples, list[Preprocessor], list[str]]:
-    """The samples with their means, the preprocessors that use those, and warnings.
+    """Fit each view's smoothing. Give the samples with their means, preprocessors and warnings.
 
-    It has a generator of its own, so links that are left out change nothing in the fit.
+    This has a random generator of its own, so links that are left out change nothing in the fit.
     """
     views, fitted, warnings = list(samples.views), list(preprocessors), []
     for source in (source for source in SOURCES if getattr(samples, source) is not None):
@@ -36,7 +36,7 @@ def fit_smoothings(
             if samples.batch is not None:
                 ready = ready.with_new_batches(view, samples.batch)
             pairs = walk.pairs(view.present, _PAIRS, rng)
-            found = likeness(*_linked_rows(ready, samples.with_views([view]), pairs), rng)
+            found = similarity_axes(*_linked_rows(ready, samples.with_views([view]), pairs), rng)
             if found.axes is None:
                 unused.append(view.name)
                 are_opposed |= found.are_opposed
@@ -49,7 +49,7 @@ def fit_smoothings(
 
 
 def with_neighbors(samples: Samples, preprocessors: list[Preprocessor]) -> Samples:
-    """New samples, each with the mean of its own neighbours among them."""
+    """Give each new sample the mean of its neighbours among the same samples."""
 
     def means(walk: RandomWalk, x: np.ndarray, view: View, smoothing: Smoothing) -> np.ndarray:
         return walk.smooth(x, view.present, smoothing.hops)
@@ -60,10 +60,10 @@ def with_neighbors(samples: Samples, preprocessors: list[Preprocessor]) -> Sampl
 def independent_rows(
     samples: Samples, preprocessors: list[Preprocessor], size: int, rng: np.random.Generator
 ) -> tuple[Samples, np.ndarray]:
-    """At most ``size`` samples that share no noise, and their rows.
+    """Choose at most ``size`` samples whose noise is independent, and give their rows too.
 
-    Neighbourhoods overlap. So in a smoothed view each sample stands for a bin, and has the mean of
-    those that are nearer to it than to another such sample.
+    Neighbourhoods overlap, so neighbours' means share noise. In a smoothed view, each chosen sample
+    therefore gets the mean of its own bin: the samples that are nearer to it than to any other.
     """
     if not any(preprocessor.smoothing for preprocessor in preprocessors):
         rows = sample_rows(samples.mask, size, rng)
@@ -86,7 +86,8 @@ def _with_means(
 ) -> Samples:
     views, walk = list(samples.views), cache(partial(_walk, samples))
     for v, (view, preprocessor) in enumerate(zip(samples.views, preprocessors, strict=True)):
-        if (smoothing := preprocessor.smoothing) is None:
+        smoothing = preprocessor.smoothing
+        if smoothing is None:
             continue
         if getattr(samples, smoothing.source) is None:
             raise ValueError(
@@ -109,9 +110,11 @@ def _fit(
     axes: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[View, Smoothing]:
-    """A sample keeps the share that its neighbours explain: the more that is, the less is noise.
+    """Choose the reach and the weight of one view's smoothing, and give the view its means.
 
-    In a graph it also keeps that of one hop. The clusters are its classes there, not regions.
+    A sample's own weight is the share of variance that its neighbours explain, since the rest is
+    noise. In a graph it is at least that of one hop, as the clusters there are classes of nodes and
+    not regions.
     """
     x = _along(axes, preprocessor, view, batch)
     hops, explained = choose_hops(walk, x, view.present, rng)
@@ -126,7 +129,7 @@ def _fit(
 
 
 def _walk(samples: Samples, source: str) -> RandomWalk:
-    """A sample without any view is no part of it, and is given any node."""
+    """Build the random walk. A blank sample is no part of it, and is given an arbitrary node."""
     placed = samples.without_blanks()
     if source == "graph":
         assert placed.graph is not None
@@ -140,7 +143,10 @@ def _walk(samples: Samples, source: str) -> RandomWalk:
 def _linked_rows(
     preprocessor: Preprocessor, samples: Samples, pairs: Pairs
 ) -> tuple[np.ndarray, Pairs]:
-    """The pairs' components, and their rows in those. Sharing a section must not count."""
+    """Give the components of the paired samples, and the pairs as rows of those.
+
+    Each section's mean is subtracted, so that merely sharing a section does not make a pair alike.
+    """
     rows, ends = np.unique(np.r_[pairs.first, pairs.second], return_inverse=True)
     if not len(rows):
         return np.empty((0, 0)), pairs
@@ -152,7 +158,7 @@ def _linked_rows(
 def _along(
     axes: np.ndarray, preprocessor: Preprocessor, view: View, batch: np.ndarray | None
 ) -> np.ndarray:
-    """Every sample's own components along the axes; 0 where the view is missing."""
+    """Project each sample's unsmoothed components on the axes; 0 where the view is missing."""
     x, present = np.zeros((len(view), axes.shape[1]), np.float32), np.flatnonzero(view.present)
 
     def fill(start: int) -> None:
@@ -160,7 +166,7 @@ def _along(
         own = preprocessor.own_components(view.take(rows), None if batch is None else batch[rows])
         x[rows] = own.x @ axes.astype(np.float32)
 
-    [*in_threads(fill, range(0, len(present), _ROWS_AT_ONCE))]
+    list(in_threads(fill, range(0, len(present), _ROWS_AT_ONCE)))
     return x
 
 

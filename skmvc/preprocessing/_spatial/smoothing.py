@@ -1,6 +1,6 @@
-"""How a view's components are joined by the mean of their neighbours by ``coords`` or ``graph``.
+"""Mixing a view's components with the mean of each sample's neighbours.
 
-Whether linked samples are alike, along which axes, and over how many hops.
+The data decides whether linked samples are alike at all, along which axes, and over how many hops.
 """
 
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ MAX_HOPS = 16  # some hundreds of cells, or most of a citation graph
 _AXES = 8, 32  # a faint axis may show only after smoothing, and each one takes time and memory
 _SHUFFLES = 3
 _MARGIN = 4  # standard errors, beyond the edge of the spectrum of chance
-# Links from students to their supervisors make some traits alike, and others opposite. Likeness
+# Links from students to their supervisors make some traits alike, and others opposite. Similarity
 # must exceed chance by this many times as much as any opposition does.
 _DOMINANCE = 8
 _RIDGE = 0.01  # of the mean variance, so that whitening leaves empty components empty
@@ -30,7 +30,7 @@ _SETTLED = 0.9995  # a cosine between two reaches' predictions, beyond which the
 
 @dataclass(frozen=True, eq=False)
 class Smoothing:
-    """``gain * ((1 - weight) * x + weight * means @ axes.T)``.
+    """The map ``gain * ((1 - weight) * x + weight * means @ axes.T)``.
 
     The means are taken only along the ``axes`` on which neighbours are alike. Along any other they
     would be smoothed noise, which looks like regions.
@@ -47,12 +47,12 @@ class Smoothing:
         return self.gain * (1 - self.weight) * x + means.astype(x.dtype) @ back
 
     @property
-    def prevails(self) -> bool:
+    def is_neighbor_dominated(self) -> bool:
         """Whether the neighbours count for more than the sample itself."""
         return self.weight > 1 / 2
 
-    def fits(self, n_components: int) -> bool:
-        """Whether the parts are sound, and agree with components of this width."""
+    def has_valid_shapes(self, n_components: int) -> bool:
+        """Tell whether the parts are in range, and agree with components of this width."""
         return (
             self.source in SOURCES
             and self.hops in range(1, MAX_HOPS + 1)
@@ -62,22 +62,22 @@ class Smoothing:
         )
 
 
-class Likeness(NamedTuple):
+class SimilarityAxes(NamedTuple):
     axes: np.ndarray | None  # None if the links are of no use
-    are_opposed: bool
+    are_opposed: bool  # whether that is because linked samples are often of opposite kinds
 
 
-def likeness(x: np.ndarray, pairs: Pairs, rng: np.random.Generator) -> Likeness:
-    """The axes of greatest covariance between linked rows of ``x``, which is centred.
+def similarity_axes(x: np.ndarray, pairs: Pairs, rng: np.random.Generator) -> SimilarityAxes:
+    """Find the axes of greatest covariance between linked rows of ``x``, which is centred.
 
     The evidence is Moran's I along the best and the worst direction. For random links, those lie
     within Wigner's semicircle. A few large cliques overshoot it, so rows are shuffled too.
     """
     if not len(pairs.weights) or not x.any():
-        return Likeness(None, False)
+        return SimilarityAxes(None, False)
     variances, axes = np.linalg.eigh(np.float64(x.T @ x))
     white = x @ np.float32(axes / np.sqrt(variances + _RIDGE * variances.mean()))
-    white = Components.of(white).normalized.x  # or two linked outliers would be proof
+    white = Components.of(white).normalized.x  # so that two linked outliers cannot decide
     variances = np.linalg.eigvalsh(np.float64(white.T @ white) / len(x))
     error = np.linalg.norm(pairs.weights) / pairs.weights.sum() / 2**0.5
     edge = 2 * error * np.sqrt(variances[-1] * variances.sum())
@@ -86,15 +86,17 @@ def likeness(x: np.ndarray, pairs: Pairs, rng: np.random.Generator) -> Likeness:
     chance = max(edge, *(np.linalg.eigvalsh(null)[-1] for null in shuffled))
     alike, opposed, margin = morans[-1] - chance, -morans[0] - edge, _MARGIN * error * variances[-1]
     if alike < margin or alike < _DOMINANCE * opposed:
-        return Likeness(None, bool(max(alike, opposed) > margin))
+        return SimilarityAxes(None, bool(max(alike, opposed) > margin))
     n_axes = np.clip(np.sum(morans > edge), *_AXES)
-    return Likeness(np.linalg.eigh(_covariance(x, pairs))[1][:, ::-1][:, :n_axes].copy(), False)
+    return SimilarityAxes(
+        np.linalg.eigh(_covariance(x, pairs))[1][:, ::-1][:, :n_axes].copy(), False
+    )
 
 
 def choose_hops(
     walk: RandomWalk, x: np.ndarray, present: np.ndarray, rng: np.random.Generator
 ) -> tuple[int, float]:
-    """The reach at which neighbours predict hidden rows of ``x``, and the variance they explain."""
+    """Choose the reach that best predicts held-out rows, and give the variance it explains."""
     part, rows = walk.patches(_JUDGED_ROWS)
     if present[rows].sum() > present.mean() * len(rows) / 2:  # unless the patches miss the view
         walk, x, present = part, x[rows, :_JUDGED_AXES], present[rows]

@@ -33,11 +33,11 @@ class RandomWalk:
 
     steps: sparse.csr_array  # between nodes; each row sums to 1
     nodes: np.ndarray  # of the samples
-    has_patches: bool = False  # whether a run of nodes lies together
+    has_patches: bool = False  # whether nodes with consecutive numbers lie near each other
 
     @classmethod
     def on_graph(cls, graph: sparse.csr_array) -> Self:
-        """Links lose their direction. A node's own loop is replaced by one of its mean weight."""
+        """Walk on the links in either direction, with a self-loop of each node's mean weight."""
         graph = graph.astype(np.float64)
         graph = sparse.csr_array(graph.maximum(graph.T))
         graph -= sparse.diags_array(graph.diagonal())
@@ -49,7 +49,7 @@ class RandomWalk:
 
     @classmethod
     def on_coords(cls, coords: np.ndarray, sections: np.ndarray) -> Self:
-        """Each section is a walk of its own."""
+        """Walk between nearby positions, but never from one section to another."""
         nodes, blocks, n_nodes = np.empty(len(coords), np.intp), [], 0
         order = np.argsort(sections, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(sections[order])) + 1):
@@ -60,7 +60,7 @@ class RandomWalk:
         return cls(sparse.csr_array(steps), nodes, has_patches=True)
 
     def patches(self, size: int) -> tuple[Self, np.ndarray]:
-        """The walk within patches of about ``size`` nodes in all, and the samples there.
+        """Restrict the walk to patches of about ``size`` nodes in all, and give their samples.
 
         A graph has no patches, since a few hops may reach all of it.
         """
@@ -73,9 +73,9 @@ class RandomWalk:
         return type(self)(self.steps[kept][:, kept], nodes), rows
 
     def sums(self, x: np.ndarray) -> Iterator[np.ndarray]:
-        """For 1, 2, 3... hops, each node's sum of ``x`` over walks of at most that many.
+        """Yield each node's sum of ``x`` over walks of at most 1, 2, 3... hops.
 
-        Every result is the same array.
+        The same array is yielded each time, and is updated in place.
         """
         reached = self._members @ x
         total = np.zeros_like(reached)
@@ -93,20 +93,17 @@ class RandomWalk:
         def replace(columns: slice) -> None:
             x[:, columns] = summed(x[:, columns]) / counts
 
-        is_even = present.all() and len(self.nodes) == self.steps.shape[0]
-        counts = (
-            hops
-            if is_even
-            else np.where(present, summed(present.astype(np.float32)), np.inf)[:, None]
-        )
+        counts = np.array(hops, np.float32)  # if each node has one sample, and that is present
+        if not present.all() or len(self.nodes) != self.steps.shape[0]:
+            counts = np.where(present, summed(present.astype(np.float32)), np.inf)[:, None]
         blocks = [slice(j, j + _COLUMNS_AT_ONCE) for j in range(0, x.shape[1], _COLUMNS_AT_ONCE)]
-        [*in_threads(replace, blocks)]
+        list(in_threads(replace, blocks))
         return x
 
     def pairs(self, present: np.ndarray, size: int, rng: np.random.Generator) -> Pairs:
-        """Pairs of ``present`` samples that are one hop apart: at most twice ``size``.
+        """Draw at most ``2 * size`` pairs of ``present`` samples that are one hop apart.
 
-        A link to a node leads to one of its samples, so links to full nodes are drawn more often.
+        A link leads to one sample of a node, so more are drawn where nodes hold many samples.
         """
         draws = min(len(self.nodes) // self.steps.shape[0], _NEAREST)
         first = np.tile(rng.permutation(np.flatnonzero(present)), draws)[:size]
@@ -124,7 +121,7 @@ class RandomWalk:
         return Pairs(found.row, found.col, found.data.astype(np.float64))
 
     def bins(self, seeds: np.ndarray) -> np.ndarray:
-        """For each sample, the position in ``seeds`` of the one fewest hops away; -1 if none."""
+        """Give each sample the position in ``seeds`` of the one fewest hops away; -1 if none."""
         nodes, places = np.unique(self.nodes[seeds], return_index=True)
         *_, nearest = dijkstra(
             self.steps, False, nodes, return_predecessors=True, unweighted=True, min_only=True
@@ -139,7 +136,7 @@ class RandomWalk:
 
 
 def _distinct(coords: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct positions, and each sample's.
+    """Give the distinct positions, and each sample's index among them.
 
     They are in the order of a k-d tree, so that near ones are near in memory too.
     """
@@ -152,7 +149,7 @@ def _distinct(coords: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _nearby(points: np.ndarray, counts: np.ndarray) -> sparse.csr_array:
-    """Steps to the nearest points, by Epanechnikov's kernel.
+    """Give the probabilities of steps to the nearest points, by Epanechnikov's kernel.
 
     It falls to 0 at the first point beyond ``_NEAREST`` samples, so ties, which a grid is full of,
     need no breaking.
@@ -169,7 +166,7 @@ def _nearby(points: np.ndarray, counts: np.ndarray) -> sparse.csr_array:
         kernel = np.maximum(1 - (distances / radius) ** 2, 0)
         weights[rows] = kernel / kernel.sum(axis=1, keepdims=True)
 
-    [*in_threads(fill, range(0, len(points), _QUERY_ROWS))]
+    list(in_threads(fill, range(0, len(points), _QUERY_ROWS)))
     ends = np.arange(0, weights.size + 1, k, dtype=np.int32)
     steps = sparse.csr_array((weights.ravel(), targets.ravel(), ends), (len(points),) * 2)
     steps.eliminate_zeros()

@@ -10,7 +10,7 @@ from toy import DEVICES, blobs, quick, training_settings
 
 from skmvc import Views
 from skmvc._sdmvc.training import data as batches
-from skmvc._sdmvc.training.data import Source, TrainingData
+from skmvc._sdmvc.training.data import NetworkInput, TrainingData
 from skmvc._sdmvc.training.networks import ViewNetwork
 from skmvc._sdmvc.training.stacked import StackedStep
 from skmvc._sdmvc.training.steps import AutogradStep, GraphedStep, Objective, run_steps
@@ -26,7 +26,7 @@ def ingredients(device, hidden, pretraining, noise=0, **params):
     settings = training_settings(estimator, len(views), 3)
     prepared = ViewPreprocessor(scale="plain", random_state=0).fit_transform(views)
     sources = [
-        Source(name, x.shape[1:], present, False, x.__getitem__)
+        NetworkInput(name, x.shape[1:], present, False, x.__getitem__)
         for (name, x), present in zip(prepared.items(), prepared.mask.T, strict=True)
     ]
     data = TrainingData(sources, settings.device, settings.cuda_optimizations)
