@@ -41,7 +41,8 @@ def read_for_fit(flags: Namespace) -> tuple[Paired, ColumnRoles]:
     types = {find_name("--category", name, names): "category" for name in flags.category}
     reader = ValueReader(dialect, types)
     read = [with_roles(source, roles, reader) for source in _kept(sources, roles)]
-    read, origins = stack_files([view for source in read for view in split_off_vectors(source)])
+    read = [view for source in read for view in split_off_vectors(source)]
+    read, origins = stack_files(read, roles.batch)
     return pair(_named_apart(read), roles, origins), replace(roles, day_first=reader.day_first)
 
 
@@ -70,7 +71,7 @@ def read_for_model(estimator: SDMVCClustering, flags: Namespace) -> tuple[Paired
         unused = source.data.columns.difference(known).tolist() if has_known else []
         read += split_off_vectors(with_roles(source, roles, reader, unread=unused))
     if sum(is_view(source, roles) for source in read) > len(layouts):
-        read, origins = stack_files(read)
+        read, origins = stack_files(read, roles.batch)
     if model.groups is not None and len(read) == 1 < len(layouts):  # fitted in Python, on one table
         paired = pair(read, roles, origins)
         return paired, paired.views.view(0)

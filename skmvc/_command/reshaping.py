@@ -7,6 +7,7 @@ the same columns for other samples are stacked.
 import re
 import warnings
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -120,15 +121,33 @@ def file_label(path: Path, sources: list[Source]) -> str:
     return path.as_posix() if is_shared else path.name
 
 
-def stack_files(sources: list[Source]) -> tuple[list[Source], pd.DataFrame | None]:
+def stack_files(
+    sources: list[Source], batch: Sequence[str]
+) -> tuple[list[Source], pd.DataFrame | None]:
     """Stack the sources that have the same columns and other samples.
 
+    If the ``batch`` columns include the file, its samples are its own whatever their ids are.
     Also give the ``id`` and the ``file`` of each stacked sample, indexed by the id that it now has.
     That is its own, unless two files share it. The table is None if nothing was stacked.
     """
     groups: list[list[Source]] = []
+
+    def are_stacked(first: Source, second: Source) -> bool:
+        if not _have_same_columns(first, second):
+            return False
+        if FILE in batch or _have_other_samples(first, second):
+            return True
+        if not all(map(_GENERIC_NAME.fullmatch, _features(first))):
+            warnings.warn(
+                f"{first.path} and {second.path} have the same columns and mostly the same ids, so "
+                "they were taken for two views of the same samples. If they hold other samples, "
+                f"make their ids differ, or give --batch {FILE}.",
+                stacklevel=1,
+            )
+        return False
+
     for source in sources:
-        group = next((g for g in groups if all(_are_stacked(other, source) for other in g)), None)
+        group = next((g for g in groups if all(are_stacked(other, source) for other in g)), None)
         if group is None:
             groups.append([source])
         else:
@@ -145,16 +164,19 @@ def _features(source: Source) -> set[str]:
     return set(map(plain_name, source.data.columns)) - {FILE} if source.is_table else set()
 
 
-def _are_stacked(first: Source, second: Source) -> bool:
-    """Tell whether two files hold other samples of one view, and not two views of the same ones."""
+def _have_same_columns(first: Source, second: Source) -> bool:
     ours, theirs = _features(first), _features(second)
     is_alike = len(ours & theirs) > _MIN_SHARED_COLUMNS * len(ours | theirs)
-    if first.path == second.path or first.is_table != second.is_table or not is_alike:
-        return False
+    return is_alike and first.path != second.path and first.is_table == second.is_table
+
+
+def _have_other_samples(first: Source, second: Source) -> bool:
+    """Judge by the ids, or without those by the lengths and by whether columns have real names."""
     ids, other_ids = _apparent_ids(first), _apparent_ids(second)
     if ids is not None and other_ids is not None:
         return 2 * len(ids & other_ids) < min(len(ids), len(other_ids))
-    return len(first.data) != len(second.data) or not all(map(_GENERIC_NAME.fullmatch, ours))
+    are_generic = all(map(_GENERIC_NAME.fullmatch, _features(first)))
+    return len(first.data) != len(second.data) or not are_generic
 
 
 def _apparent_ids(source: Source) -> set[str] | None:

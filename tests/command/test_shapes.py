@@ -100,6 +100,14 @@ def test_monthly_tables_are_stacked_unless_they_name_the_same_samples(given, sho
     assert given("may.csv june.csv --id customer").mask.shape == (30, 2)
 
 
+def test_files_with_the_same_columns_and_ids_are_not_paired_silently(given, run, shop):
+    shop[:30].to_csv("ann.csv", index=False)
+    shop[30:].assign(customer=shop["customer"][:30].tolist()).to_csv("bob.csv", index=False)
+    assert "--batch file" in run("cluster ann.csv bob.csv --id customer --clusters 3").said
+    views = given("ann.csv bob.csv --id customer --batch file")
+    assert views.batch.tolist() == ["ann.csv"] * 30 + ["bob.csv"] * 30
+
+
 def test_parquet_parts_with_a_column_of_vectors(given):
     table = pd.DataFrame({"id": BARCODES, "size": COUNTS[:, 0], "vector": list(COUNTS)})
     Path("parts").mkdir()

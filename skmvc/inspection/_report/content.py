@@ -88,7 +88,6 @@ class ViewRow(NamedTuple):
     """A row of the table of views."""
 
     name: str
-    kind: str
     kind_in_words: str
     width: int
     n_rows: int
@@ -249,8 +248,7 @@ def _view_rows(step: SDMVCClustering, model: Model, samples: Samples) -> list[Vi
     return [
         ViewRow(
             name=view.name,
-            kind=kinds[v],
-            kind_in_words=_KINDS_IN_WORDS.get(kinds[v], ""),
+            kind_in_words=_KINDS_IN_WORDS.get(kinds[v], kinds[v]),
             width=int(np.prod(model.views[v].preprocessor.layout.shape)),
             n_rows=int(view.present.sum()),
             weight=weights[v] / (weights.sum() or 1),
