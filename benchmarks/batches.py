@@ -1,15 +1,12 @@
-"""What naming the batches gains or loses, and the memory that it takes."""
+"""What naming the batches gains or loses."""
 
 import importlib.util
-import tempfile
 import warnings
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from harness import Log, sample, scores, spread, write_table
-from large import in_fresh_process
 from sklearn.cluster import KMeans
 
 from skmvc import SDMVCClustering, Views
@@ -53,26 +50,12 @@ def harmonized(x, batch, seed):
     return np.asarray(run_harmony(x, frame, "batch", random_state=seed, verbose=False).Z_corr)
 
 
-def memory(rows, n_batches, width=64, k=20):
-    """Gaussian clusters in a memory map. A batch's shift is as long as the way between two."""
-    rng = np.random.default_rng(0)
-    classes, batch = rng.integers(k, size=rows), rng.integers(n_batches, size=rows)
-    centers, shifts = (rng.standard_normal((n, width), np.float32) for n in (k, n_batches))
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "view.npy")
-        noise = rng.standard_normal((rows, width), np.float32)
-        np.save(path, noise + centers[classes] + shifts[batch])
-        labels, _, gigabytes = in_fresh_process([path], k, "cpu", batch)
-    return scores(classes, labels) | {"GB": gigabytes}
-
-
 def main():
     methods = [m for m in FITS + CORRECTIONS if m != "harmonypy" or importlib.util.find_spec(m)]
     for seed in SEEDS:
         for data in SETS:
             for method in methods:
                 LOG.run(measure, data=data, method=method, seed=seed)
-    LOG.run(memory, rows=1_000_000, n_batches=100)
 
     ari = [[LOG.values("ari", data=data, method=m) for m in FITS + CORRECTIONS] for data in SETS]
     rows = [[data, *(spread(v, 2) for v in own)] for data, own in zip(SETS, ari, strict=True)]

@@ -6,6 +6,6 @@ cd "$(dirname "$0")/.."
 export PYTHONPATH="$PWD${PYTHONPATH:+:$PYTHONPATH}"
 python -c 'import torch; print(torch.cuda.get_device_name(), torch.__version__)' || exit 1
 status=0
-timeout 150 python -m pytest -q -m gpu tests/test_gpu.py tests/neural tests/numeric || status=1
+timeout 150 python -m pytest -q -m gpu tests || status=1
 timeout 310 python benchmarks/performance.py --device cuda || status=1
 exit $status

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from skmvc.metrics import clustering_accuracy
 
 RESULTS = Path(os.environ.get("SKMVC_RESULTS", Path(__file__).parent / "results"))
+ROOT = Path(__file__).parents[1]
 HEADLINE = ["bdgp", "mnist_usps", "fashion_mv", "handwritten"]
 SETS = [
     *HEADLINE,
@@ -23,12 +25,8 @@ FIELD = [
     *["abseq_bm", "multiome_pbmc", "patchseq_m1", "motionsense", "cll", "nci60"],
     *["penguins", "dermatology", "heart"],
 ]
-SKEWED = [f"{name}_skewed" for name in ["bdgp", "fashion_mv", "handwritten", "mnist_usps", "cub"]]
 # Photos and regions of tissue need more than their views, so they have benchmarks of their own.
 FAMILIES = ["multiview", "omics", "table", "embedding", "text"]
-
-SKEW_RATIO = 20  # of the largest class to the smallest
-SKEW_LIMITS = (12, 1000)  # on the size of a class
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ def data_folder():
 
 
 def corpus():
-    """What is known of each set, by its name: its file, family and source."""
+    """Give what is known of each set, by its name: its file, family and source."""
     return json.loads((data_folder() / "corpus.json").read_text())
 
 
@@ -70,21 +68,19 @@ def general_sets():
 
 
 def load(name, seed):
-    """The raw views and classes of a set, as `sample` draws them."""
+    """Give the raw views and the classes of a set, as ``sample`` draws them."""
     data = sample(name, seed)
     return data.views, data.classes
 
 
 def sample(name, seed):
-    """A set with its rows shuffled: many are sorted by class. The seed also draws the skew."""
-    data, rng = read(name.removesuffix("_skewed")), np.random.default_rng(seed)
-    if name.endswith("_skewed"):
-        return data.take(rng.permutation(_skewed_rows(data.classes, rng)))
-    return data.take(rng.permutation(len(data.classes)))
+    """Read a set with its rows shuffled, since many are sorted by class."""
+    data = read(name)
+    return data.take(np.random.default_rng(seed).permutation(len(data.classes)))
 
 
 def read(name):
-    """A set in the order of its file."""
+    """Read a set in the order of its file."""
     folder = "field" if name in FIELD else "corpus" if name in _corpus_files() else ""
     path = data_folder() / folder / name
     if path.with_suffix(".csv").exists():
@@ -116,20 +112,6 @@ def _read_table(path):
         classes=np.unique(table[layout["label"]], return_inverse=True)[1],
         rows=np.arange(len(table)),
         columns={name: np.array(columns) for name, columns in layout["views"].items()},
-    )
-
-
-def _skewed_rows(classes, rng):
-    """Rows whose classes, in a random order, fall geometrically in size."""
-    members = [np.flatnonzero(classes == c) for c in rng.permutation(np.unique(classes))]
-    least, most = SKEW_LIMITS
-    largest = min(len(members[0]), most)
-    sizes = np.geomspace(largest, largest / SKEW_RATIO, len(members)).round().astype(int)
-    return np.concatenate(
-        [
-            rng.permutation(rows)[: max(size, least)]
-            for rows, size in zip(members, sizes, strict=True)
-        ]
     )
 
 
@@ -173,7 +155,7 @@ class Log:
 
 
 def spread(values, digits=3):
-    """Mean and standard deviation as text."""
+    """Write a mean and a standard deviation as text."""
     if not values:
         return "n/a"
     mean = f"{np.mean(values):.{digits}f}"
@@ -181,6 +163,20 @@ def spread(values, digits=3):
 
 
 def write_table(name, header, rows):
-    """Write a table for the manual to include."""
-    lines = [",".join(f'"{cell}"' for cell in row) for row in [header, *rows]]
-    (RESULTS / f"{name}.csv").write_text("\n".join(lines) + "\n", encoding="utf-8")
+    """Print a table, and put it below the comment ``.. table NAME`` in the manual or the README.
+
+    Results that were sent elsewhere by SKMVC_RESULTS are only printed.
+    """
+    cells = [[str(cell) for cell in row] for row in [header, *rows]]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    rule = "  ".join("=" * width for width in widths)
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    table = "\n".join([rule, lines[0], rule, *lines[1:], rule]) + "\n"
+    print(table)
+    if "SKMVC_RESULTS" in os.environ:
+        return
+    old_table = re.compile(rf"(?<=^\.\. table {name}\n\n)(.+\n)+", re.MULTILINE)
+    for page in [ROOT / "README.rst", *ROOT.glob("docs/*.rst")]:
+        text, count = old_table.subn(lambda _: table, page.read_text(encoding="utf-8"))
+        if count:
+            page.write_text(text, encoding="utf-8")

@@ -3,13 +3,14 @@
 import numpy as np
 import peers
 from harness import HEADLINE, Log, data_folder, load, scores, spread, write_table
+from preparation import prepare
 
 from skmvc import SDMVCClustering
 from skmvc.datasets import load_mat
 
 LOG = Log("missing")
 METHODS = ["skmvc", "k-means", "NEMO"]
-CASES = [*((data, rate) for data in HEADLINE for rate in (0.25, 0.5, 0.9)), ("Data_3Sources", None)]
+CASES = [*((data, rate) for data in HEADLINE for rate in (0.5, 0.9)), ("Data_3Sources", None)]
 TOO_LARGE_FOR_NEMO = ["mnist_usps", "fashion_mv"]
 
 
@@ -36,7 +37,7 @@ def measure(data, rate, method, seed):
     if method == "skmvc":
         found = SDMVCClustering(k, random_state=seed).fit_predict([blank(*p) for p in pairs])
     else:
-        found = peers.cluster(method, [blank(*p, peers.prepare) for p in pairs], k, seed)
+        found = peers.cluster(method, [blank(*p, prepare) for p in pairs], k, seed)
     return scores(classes, found)
 
 

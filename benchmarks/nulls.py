@@ -71,7 +71,7 @@ NULLS = {
     "Random words": random_words,
     "Repeated rows": repeated_rows,
 }
-IN_BATCHES = "Each of those in turn, in 20 batches"
+IN_BATCHES = "Each of those in turn, in 30 batches"
 
 
 def simulate(kind, seed):
@@ -80,10 +80,10 @@ def simulate(kind, seed):
     n, widths = SHAPES[seed % 2]
     if kind != IN_BATCHES:
         return Views(NULLS[kind](n, widths, rng))
-    draw, batch = [*NULLS.values()][seed // 2 % len(NULLS)], np.arange(400) % 20
+    draw, batch = [*NULLS.values()][seed // 2 % len(NULLS)], np.arange(450) % 30
     views = draw(len(batch), widths, rng)
     if draw in (gaussian, heavy_tails):
-        views = [x + rng.normal(size=(20, x.shape[1]))[batch] for x in views]
+        views = [x + rng.normal(size=(30, x.shape[1]))[batch] for x in views]
     return Views(views, batch=batch)
 
 
@@ -107,8 +107,8 @@ def main():
     for kind in parser.parse_args().kinds:
         LOG.run(measure, kind=kind)
     rows = [[kind, *counts] for kind in kinds for counts in LOG.values("counts", kind=kind)]
-    header = [f"{N_SETS} sets of", f"p under {LEVEL}", "auto finds one cluster"]
-    write_table("nulls", [*header, "finds more, and warns", "finds more, silently"], rows)
+    header = [f"{N_SETS} sets of", f"p under {LEVEL}", "One cluster"]
+    write_table("nulls", [*header, "More, with a warning", "More, silently"], rows)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ from functools import cache
 
 import numpy as np
 from harness import read, timed
-from preparation import prepare as prepare  # missing.py calls it from here
 from preparation import prepare_field
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
@@ -16,7 +15,7 @@ from sklearn.metrics import euclidean_distances
 
 GENERAL = ["k-means", "Ward", "spectral", "Leiden"]
 MULTI_VIEW = {"NEMO": "imml.cluster", "CoReg": "polyview", "mvlearn": "mvlearn.cluster"}
-PACKAGES = MULTI_VIEW | {"Leiden": "scanpy", "Leiden without K": "scanpy", "WNN": "muon"}
+PACKAGES = MULTI_VIEW | {"Leiden": "scanpy", "WNN": "muon"}
 WNN_SETS = ["abseq_bm", "multiome_pbmc"]  # it is made for cells that have every modality
 
 # As many as scanpy's graph has. With scikit-learn's 10, motionsense's graph falls apart.
@@ -49,7 +48,7 @@ def cluster(peer, views, k, seed, **spectral_options):
         distances = squareform(euclidean_distances(joined), checks=False)
         return fcluster(linkage(distances, "ward"), k, "maxclust")
     graph = _with_neighbours(joined, seed).obsp["connectivities"]
-    return leiden(graph, {"Leiden": k, "Leiden without K": None}[peer], seed)
+    return leiden(graph, k, seed)
 
 
 def _multi_view_model(peer, k, seed):
@@ -75,7 +74,7 @@ def _with_neighbours(x, seed):
 
 
 def leiden(graph, k, seed):
-    """Bisect the resolution for ``k`` groups, or the nearest count. ``None`` takes the default."""
+    """Bisect the resolution for ``k`` groups, or the nearest count."""
     import scanpy as sc
 
     cells = sc.AnnData(shape=(graph.shape[0], 0))
@@ -85,7 +84,7 @@ def leiden(graph, k, seed):
         options = {"flavor": "igraph", "n_iterations": 2, "random_state": seed}
         sc.tl.leiden(cells, resolution, adjacency=graph, **options)
         labels = cells.obs["leiden"].cat.codes.to_numpy(dtype=int)
-        if k in (None, labels.max() + 1):
+        if labels.max() + 1 == k:
             return labels
         low, high = (resolution, high) if labels.max() + 1 < k else (low, resolution)
         tried.append(labels)
@@ -99,16 +98,17 @@ def wnn(name, rows, k, seed):
 
 @cache  # it takes a minute, so the seeds share it
 def _graph_of_set(name):
-    return wnn_graph(read(name).views)
+    return weighted_neighbors(read(name).views).obsp["connectivities"].tocsr()
 
 
-def wnn_graph(raw_views):
+def weighted_neighbors(raw_views):
+    """Give a MuData with muon's graph, and each cell's weights of its views."""
     import muon
 
     views = prepare_field(raw_views)
     cells = muon.MuData({f"view{v}": _with_neighbours(x, 0) for v, x in enumerate(views)})
     muon.pp.neighbors(cells)
-    return cells.obsp["connectivities"].tocsr()
+    return cells
 
 
 def _run(peer, views, k, seed, **spectral_options):

@@ -1,23 +1,20 @@
 """Speed and memory, each against a baseline timed in the same run. Run nothing beside it."""
 
 import argparse
-import math
 import os
 import time
 from functools import partial
 
 import numpy as np
-import peers
 import torch
 from harness import Log, load, timed, write_table
-from large import memory_mapped, sparse_counts, wide_sparse
+from large import memory_mapped
 from plain import plain_step
 from sklearn.base import clone
 from sklearn.cluster import SpectralClustering
 from sklearn.datasets import make_blobs
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import check_estimator
 
 from skmvc import SDMVCClustering
 from skmvc.autoencoders import ConvAutoencoder, DenseAutoencoder
@@ -76,17 +73,9 @@ def step_times(name, estimator, factory, n_batches):
     noise = 0.5 if model.noise == "auto" else model.noise  # only whether there is any matters
     plain = plain_step([factory] * len(views), inputs, target, width, noise, model.gamma)
     batches = torch.randint(len(labels), (n_batches, model.batch_size), device=device)
-    a = torch.rand(2048, 2048, device=device)
-    plain_ms, product_ms = milliseconds([lambda: list(map(plain, batches)), lambda: a @ a], device)
+    [plain_ms] = milliseconds([lambda: list(map(plain, batches))], device)
     ours_ms, plain_ms = (long - short) / n_batches, plain_ms / n_batches
-    result = {"ms": ours_ms, "plain ms": plain_ms, "times faster": plain_ms / ours_ms}
-    if inputs[0].ndim == 2:
-        weights = [
-            p for network in networks for n, p in network.named_parameters() if "weight" in n
-        ]
-        operations = 6 * model.batch_size * sum(weight.numel() for weight in weights)
-        result["share of matrix-product rate"] = operations / ours_ms / (2 * 2048**3 / product_ms)
-    return result
+    return {"ms": ours_ms, "plain ms": plain_ms, "times faster": plain_ms / ours_ms}
 
 
 def default_step(device, **params):
@@ -98,22 +87,6 @@ def default_step(device, **params):
 def published_dense_step(device):
     model = SDMVCClustering.from_paper(5, device=device, precision="auto")
     return step_times("bdgp", model, DenseAutoencoder((500, 500, 2000)), 15)
-
-
-def published_dense_fit(device):
-    """A whole fit, against as many plain steps as it had batches."""
-    views, _ = data("bdgp")
-    model = SDMVCClustering.from_paper(5, device=device, precision="auto", random_state=0)
-    seconds = timed(model.fit, views)[1]
-    per_epoch = math.ceil(len(model.labels_) / model.batch_size)
-    n_batches = model.pretrain_epochs * per_epoch + model.n_iter_ * model.update_interval
-    step, ms = published_dense_step(device), 1000 * seconds / n_batches
-    return {
-        "seconds": seconds,
-        "ms a batch": ms,
-        "times faster": step["plain ms"] / ms,
-        "times faster for the step alone": step["times faster"],
-    }
 
 
 def published_convolutional_step(device):
@@ -130,10 +103,6 @@ def prediction(device):
     return {"ms for one row": single, "rows a second": round(50_000_000 / bulk)}
 
 
-def estimator_checks(device):
-    return {"seconds": timed(check_estimator, SDMVCClustering(device=device))[1]}
-
-
 def usual_pipeline(views, k):
     parts = [StandardScaler().fit_transform(view.astype(np.float64)) for view in views]
     joined = np.hstack([PCA(min(30, x.shape[1]), random_state=0).fit_transform(x) for x in parts])
@@ -141,21 +110,25 @@ def usual_pipeline(views, k):
     return SpectralClustering(k, random_state=0, **options).fit_predict(joined)
 
 
-def wnn_pipeline(views):
-    return peers.leiden(peers.wnn_graph(views), None, 0)
-
-
-def time_to_an_answer(name, device):
+def default_fit(name, device):
     views, classes = load(name, 0)
     k, arrays = len(np.unique(classes)), list(views.values() if isinstance(views, dict) else views)
     model = SDMVCClustering(k, device=device, random_state=0)
     calls = [lambda: model.fit(views), lambda: usual_pipeline(arrays, k)]
-    ours, usual = milliseconds(calls, torch.device(device), repeats=1) / 1000
-    result = {"seconds": ours, "usual pipeline's seconds": usual, "times its time": ours / usual}
-    if name in peers.WNN_SETS and peers.installed("WNN"):
-        [wnn] = milliseconds([lambda: wnn_pipeline(views)], torch.device(device), repeats=1) / 1000
-        result |= {"WNN's seconds": wnn, "times faster than WNN": wnn / ours}
-    return result
+    ours, usual = milliseconds(calls, torch.device(device), repeats=3) / 1000
+    return {"seconds": ours, "baseline": usual, "rows": len(classes)}
+
+
+def growth(small, large, device):
+    """Time fits of Gaussian clusters in two shapes: (n_rows, n_clusters, the views' widths)."""
+    rng, seconds = np.random.default_rng(0), []
+    for n_rows, k, widths in small, large:
+        labels = rng.permutation(n_rows) % k
+        views = [rng.normal(rng.normal(0, 0.5, (k, width))[labels]) for width in widths]
+        model = SDMVCClustering(k, device=device, random_state=0)
+        seconds.append(timed(model.fit, views)[1])
+    accuracy = clustering_accuracy(labels, model.labels_)
+    return {"seconds": seconds[1], "baseline": seconds[0], "ACC": accuracy}
 
 
 def against_the_cpu(device):
@@ -172,62 +145,90 @@ def against_the_cpu(device):
     return result
 
 
-MILLION = partial(memory_mapped, n=1_000_000, rare=0.0003)
 TIMED_SETS = ["abseq_bm", "multiome_pbmc", "motionsense", "scene15", "cora"]
-CASES = {
-    "default step": default_step,
-    "published dense step": published_dense_step,
-    "published convolutional step": published_convolutional_step,
-    "predict": prediction,
-    "270 by 95,000 sparse": wide_sparse,
+STEPS = {
+    "Default networks": default_step,
+    "Published dense networks": published_dense_step,
+    "Published convolutional networks": published_convolutional_step,
+}
+FITS = {name: partial(default_fit, name) for name in TIMED_SETS}
+LARGE = {
     "100,000 rows": memory_mapped,
-    "1,000,000 rows": MILLION,
+    "1,000,000 rows": partial(memory_mapped, n=1_000_000, rare=0.0003),
 }
-ONLY_ON = {
-    "cpu": {
-        **{name: partial(time_to_an_answer, name) for name in TIMED_SETS},
-        "1,000,000 rows, curved": partial(MILLION, curved=True),
-        "1,000,000 rows, automatic K": partial(MILLION, auto=True),
-        "1,000,000 sparse rows, 10 batches": sparse_counts,
-        "100,000 sparse rows, 10 batches": partial(sparse_counts, n=100_000, rare=0.005),
-        "100,000 rows, 20 views": lambda device: memory_mapped(device, widths=(512, 384) * 10),
-        "100,000 rows, 200 clusters": lambda device: memory_mapped(device, k=200),
-        "100,000 rows, 8,960 features": lambda device: memory_mapped(device, widths=(5120, 3840)),
-        "published dense fit": published_dense_fit,
-        "check_estimator": estimator_checks,
-    },
+SHAPES_OF_GROWTH = {
+    "100 views, against 20": ((3000, 10, [50] * 20), (3000, 10, [50] * 100)),
+    "1,000 clusters, against 100": ((20_000, 100, (256, 192)), (20_000, 1000, (256, 192))),
+}
+GROWTH = {name: partial(growth, *shapes) for name, shapes in SHAPES_OF_GROWTH.items()}
+CASES = {
+    "cpu": FITS | LARGE | GROWTH | STEPS | {"predict": prediction},
     "cuda": {
-        "default step as a graph": lambda device: default_step(device, cuda_optimizations=True),
+        **STEPS,
+        "Default networks as a graph": partial(default_step, cuda_optimizations=True),
         "default fit": against_the_cpu,
+        "predict": prediction,
+        **LARGE,
     },
 }
+
+
+def write_tables(log):
+    def table(name, header, cases, cells):
+        rows = [[case, *cells(row)] for case in cases for row in log.rows(case=case)]
+        write_table(name, header, rows)
+
+    def times(row):
+        ours, theirs = row["seconds"], row["baseline"]
+        return f"{ours:.1f} s", f"{theirs:.1f} s", f"{ours / theirs:.1f}"
+
+    table(
+        "fits",
+        ["Set", "Rows", "skmvc", "Usual pipeline", "Ratio"],
+        FITS,
+        lambda row: [f"{row['rows']:,}", *times(row)],
+    )
+    table(
+        "large",
+        ["Data", "skmvc", "MiniBatchKMeans", "Ratio", "Memory", "ACC", "Its ACC"],
+        LARGE,
+        lambda row: [
+            *times(row),
+            f"{row['GB']:.2f} GB",
+            f"{row['ACC']:.3f}",
+            f"{row['baseline ACC']:.3f}",
+        ],
+    )
+    table(
+        "growth",
+        ["Data", "Larger", "Smaller", "Ratio", "ACC of the larger"],
+        GROWTH,
+        lambda row: [*times(row), f"{row['ACC']:.3f}"],
+    )
+    table(
+        "steps",
+        ["One step of", "skmvc", "Plain loop"],
+        STEPS,
+        lambda row: [f"{row['ms']:.1f} ms", f"{row['plain ms']:.1f} ms"],
+    )
+    table(
+        "predict",
+        ["Method", "One row", "Rows a second"],
+        ["predict"],
+        lambda row: [f"{row['ms for one row']:.1f} ms", f"{round(row['rows a second'], -3):,}"],
+    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", choices=ONLY_ON, default="cpu")
+    parser.add_argument("--device", choices=CASES, default="cpu")
     parser.add_argument("--cases", nargs="*", help="by default, all")
     args = parser.parse_args()
-    device = args.device
-    log, cases = Log(f"performance_{device}"), CASES | ONLY_ON[device]
-    for case in args.cases or cases:
-        log.run(lambda case: cases[case](device), case=case)
-    tabulate(device)
-
-
-def tabulate(device):
-    name = f"performance_{device}"
-    rows = [
-        [row["case"], measure, _text(value)]
-        for row in Log(name).rows()
-        for measure, value in row.items()
-        if measure != "case"
-    ]
-    write_table(name, ["Case", "Measure", "Value"], rows)
-
-
-def _text(value):
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    log, cases = Log(f"performance_{args.device}"), CASES[args.device]
+    for case in cases if args.cases is None else args.cases:
+        log.run(lambda case: cases[case](args.device), case=case)
+    if args.device == "cpu":
+        write_tables(log)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Views prepared for the peers, as their users would prepare them."""
 
 import numpy as np
+import pandas as pd
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.impute import SimpleImputer
@@ -54,9 +55,7 @@ def _lsi(components):
 
 
 def _table(view):
-    """Standardised columns, with categories one-hot and the median in the gaps."""
-    import pandas as pd  # only the field sets need it
-
+    """Standardised columns, with categories one-hot and the median for missing values."""
     x = pd.get_dummies(pd.DataFrame(view)).to_numpy(dtype=float)
     x = x[:, ~np.isnan(x).all(axis=0)]
     return StandardScaler().fit_transform(SimpleImputer(strategy="median").fit_transform(x))

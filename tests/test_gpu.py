@@ -1,10 +1,12 @@
 import os
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 import torch
+from pretend_gpu import pretend_gpu
 from toy import blobs, images, quick
 
 import skmvc
@@ -17,10 +19,11 @@ from skmvc.metrics import clustering_accuracy
     ("cuda", "mps", "expected"), [(1, 1, "cuda"), (0, 1, "cpu"), (0, 0, "cpu")]
 )
 def test_auto_takes_cuda_but_never_mps(monkeypatch, cuda, mps, expected):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: bool(cuda))
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: bool(mps))
-    assert _runtime.resolve_device("auto").type == expected
+    if not cuda:
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pretend_gpu() if cuda else nullcontext():
+        assert _runtime.resolve_device("auto").type == expected
 
 
 @pytest.mark.gpu
