@@ -78,8 +78,9 @@ def step_deviations(x: Any) -> np.ndarray:
         np.fmin.at(steps, x.indices, np.where(x.data == 0, np.inf, np.abs(x.data)))
         return np.nan_to_num(steps, posinf=0) / 2
     deviations = np.zeros(x.shape[1])
-    for j, column in enumerate(x.T):
-        levels, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+    has_repeats = np.any(np.diff(np.sort(x.T, axis=1), axis=1) == 0, axis=1)
+    for j in np.flatnonzero(has_repeats):
+        levels, counts = np.unique(x[~np.isnan(x[:, j]), j], return_counts=True)
         if len(levels) > 1:
             steps = np.r_[np.inf, np.diff(levels), np.inf]
             nearest = np.minimum(steps[:-1], steps[1:]) * (counts > 1)
@@ -96,14 +97,14 @@ class _Groups(NamedTuple):
     margins: np.ndarray  # (n_groups, n_groups), infinite on the diagonal
 
     @classmethod
-    def fit(cls, sample: np.ndarray, basis: np.ndarray, labels: np.ndarray) -> Self:
-        """Measure the groups within the subspace that the columns of ``basis`` span."""
-        z, own = sample[labels >= 0] @ basis, labels[labels >= 0]
+    def fit(cls, projected: np.ndarray, basis: np.ndarray, labels: np.ndarray) -> Self:
+        """Measure the groups among rows that were ``projected`` on the columns of ``basis``."""
+        z, own = projected[labels >= 0], labels[labels >= 0]
         sizes, means, n_dims = np.bincount(own), group_means(z, own), z.shape[1]
         residuals = z - means[own]
         # With these degrees of freedom, the inverse of the covariance is unbiased.
         covariance = residuals.T @ residuals / max(len(z) - len(sizes) - n_dims, 1)
-        covariance += _RIDGE * np.diag(np.var(sample @ basis, axis=0))
+        covariance += _RIDGE * np.diag(covariance.diagonal() + means.var(axis=0))
         whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T
         means, residuals = means @ whitening, residuals @ whitening
 
@@ -120,7 +121,8 @@ class _Groups(NamedTuple):
 
     def locate(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Give each row's two nearest groups, and whether it is in the middle third between."""
-        costs = center_costs(x @ self.whitening, self.means)
+        slopes = self.whitening @ self.means.T  # quicker than whitening the rows
+        costs = np.sum(self.means**2, axis=1) - 2 * (x @ slopes)
         two = np.argpartition(costs, 1, axis=1)[:, :2]
         lead = np.ptp(np.take_along_axis(costs, two, axis=1), axis=1)
         nearest, second = two.T
@@ -169,8 +171,9 @@ def _merge_until_separated(
     _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     is_group = sizes >= MIN_GROUP
     labels = np.where(is_group, np.cumsum(is_group) - 1, -1)[labels]
+    projected = sample @ basis
     while labels.max() > 0:
-        groups = _Groups.fit(sample, basis, labels)
+        groups = _Groups.fit(projected, basis, labels)
         margins = groups.margins
         if margins.min() >= min_margin:
             margins = groups.margins_across_valleys(x)

@@ -12,7 +12,7 @@ import numpy as np
 
 from .._data import Samples, named_batches
 from .._numerics.kmeans import group_means
-from .._runtime import seeded
+from .._runtime import in_threads, seeded
 from ..cluster._landmarks import choose_landmarks
 from ..cluster._neighborhoods import principal_components
 from ..cluster._reproducibility import (
@@ -25,7 +25,7 @@ from ..cluster._reproducibility import (
 from ..cluster._valleys import LEVEL, Valleys, one_cluster_test
 from ..preprocessing._batches.levels import MIN_BATCH_ROWS
 from ..preprocessing._components import Components
-from ..preprocessing._dithering import blur, is_coarse
+from ..preprocessing._dithering import Dithering, draw_noise
 from ..preprocessing._spatial.neighbor_means import independent_rows
 from .model.model import Model
 
@@ -55,17 +55,18 @@ class IndependentRows:
         """Choose among samples of which none is blank."""
         chosen, rows = independent_rows(samples, model.preprocessors, _MAX_ROWS, rng)
         components = model.components(replace(chosen, batch=None))
-        trained = [
-            (fitted.preprocessor.projector, view)
-            for fitted, view in zip(model.views, chosen.views, strict=True)
-            if fitted.is_trained
-        ]
+        trained = [v for v, fitted in enumerate(model.views) if fitted.is_trained]
+
+        def fit_dithering(v: int) -> Dithering | None:
+            return Dithering.fit(model.preprocessors[v].projector, chosen.views[v])
+
+        ditherings = list(in_threads(fit_dithering, trained))
         views = [
-            replace(own, x=own.x + blur(projector, view, rng).astype(own.x.dtype))
-            for (projector, view), own in zip(trained, components, strict=True)
+            replace(view, x=view.x + draw_noise(own.mild, len(view.x), rng)) if own else view
+            for view, own in zip(components, ditherings, strict=True)
         ]
 
-        are_coarse = all(is_coarse(projector, view) for projector, view in trained)
+        are_coarse = all(own is not None and own.is_coarse for own in ditherings)
         kept = choose_landmarks(components, 1, np.full(len(rows), -1), are_coarse, rng)
         batches = [] if chosen.batch is None else list(named_batches(chosen.batch).values())
         return cls(rows, views, model.weights, batches).take(kept)

@@ -59,7 +59,8 @@ def neighbor_graph(view: Components, rng: np.random.Generator) -> sparse.csr_arr
 
 def _count_shared(neighbors: np.ndarray) -> np.ndarray:
     """Count the neighbours that each row shares with each of its own, itself included."""
-    sets = np.vstack([neighbors.T, np.arange(len(neighbors))], dtype=np.int32)
+    sets = np.vstack([neighbors.T, np.arange(len(neighbors))])
+    sets = sets.astype(np.min_scalar_type(len(neighbors)))  # narrow integers compare faster
     theirs = sets.take(sets[:-1], axis=1)
     is_shared = reduce(np.logical_or, (theirs == own for own in sets))
     return is_shared.sum(axis=0, dtype=np.uint8).T

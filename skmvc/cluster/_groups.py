@@ -14,6 +14,7 @@ from .._data import NO_LABEL
 from .._numerics.kmeans import group_means
 from .._numerics.matching import contingency
 from .._numerics.separation import MIN_GROUP, TOUCHING_MARGIN, separated_groups
+from .._runtime import in_threads, independent
 from ..preprocessing._dithering import draw_noise
 from ..preprocessing._prepared import PreparedView
 from ._landmarks import row_signatures
@@ -79,15 +80,15 @@ def has_valleys_within(
     The test of valleys needs many rows. A small group beside others is therefore searched for
     groups with a narrower margin, and only a large one is tested.
     """
-    for group in range(groups.max() + 1):
+    rngs = independent(rng, groups.max() + 1)
+
+    def is_divided(group: int) -> bool:
         rows = x[groups == group]
         if groups.max() > 0 and len(rows) < _FEW_ROWS:
-            is_divided = separated_groups(rows, 0 * rows, rng, TOUCHING_MARGIN).max() > 0
-        else:
-            is_divided = find_valleys(rows, rng, level).pvalue < level
-        if is_divided:
-            return True
-    return False
+            return separated_groups(rows, 0 * rows, rngs[group], TOUCHING_MARGIN).max() > 0
+        return find_valleys(rows, rngs[group], level).pvalue < level
+
+    return any(list(in_threads(is_divided, range(len(rngs)))))
 
 
 def within_groups(x: np.ndarray, groups: np.ndarray) -> np.ndarray:

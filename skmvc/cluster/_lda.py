@@ -53,16 +53,15 @@ class ShrinkageLDA:
         z = self.x.astype(np.float32, copy=False) @ whitening.astype(np.float32)
         means = (means @ whitening).astype(np.float32)
         # Samples lie along the last axis, since NumPy is slow on many short rows.
-        distances = -2 * means @ z.T
-        distances += np.einsum("nd,nd->n", z, z)
-        distances += np.einsum("kd,kd->k", means, means)[:, None]
+        products, lengths, gram = means @ z.T, np.einsum("nd,nd->n", z, z), means @ means.T
+        distances = lengths - 2 * products + gram.diagonal()[:, None]
 
         # Leaving a sample out moves its cluster's mean, and takes a rank-one term off the scatter.
-        # The Sherman-Morrison formula gives the distances then.
+        # The Sherman-Morrison formula gives the distances then, from the product of the sample's
+        # differences from its own mean and from each other one.
         inflation = (sizes / np.maximum(sizes - 1, 1)).astype(np.float32)[own]
         share = (1 - _SHRINKAGE) * inflation / len(rows)
-        residuals = z - means[own]
-        correction = np.einsum("nd,nd->n", residuals, z) - means @ residuals.T
+        correction = lengths - products[own, rows] - products + gram.take(own, axis=1)
         correction *= correction
         # A lone outlier takes this denominator to zero.
         correction *= share / np.maximum(1 - share * distances[own, rows], _EPSILON)

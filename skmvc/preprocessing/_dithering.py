@@ -51,19 +51,5 @@ class Dithering:
 
 def draw_noise(matrix: np.ndarray, n_rows: int, rng: np.random.Generator) -> np.ndarray:
     """Draw the noise for so many rows, from one of a ``Dithering``'s matrices."""
+    matrix = matrix[matrix.any(axis=1)]  # continuous features have no steps to fill
     return rng.standard_normal((n_rows, len(matrix)), np.float32) @ matrix
-
-
-def blur(scaler: Scaler, view: View, rng: np.random.Generator) -> np.ndarray:
-    """Draw mild noise to add to the components of the rows that are present."""
-    n_rows = int(view.present.sum())
-    dithering = Dithering.fit(scaler, view)
-    if dithering is None:
-        return np.zeros((n_rows, *scaler.shape))
-    return draw_noise(dithering.mild, n_rows, rng)
-
-
-def is_coarse(scaler: Scaler, view: View) -> bool:
-    """Tell whether every feature has so few values that rows can be equal by chance."""
-    dithering = Dithering.fit(scaler, view)
-    return dithering is not None and dithering.is_coarse

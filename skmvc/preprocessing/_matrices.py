@@ -15,7 +15,7 @@ def as_floats(block: Any, dtype: DTypeLike = np.float64, stay_sparse: bool = Fal
     block = block if sparse.issparse(block) else block.reshape(len(block), -1)
     with np.errstate(invalid="ignore"):
         if stay_sparse:
-            x = sparse.csr_array(block.astype(dtype))
+            x = sparse.csr_array(block if sparse.issparse(block) else _as_csr(block)).astype(dtype)
             x.sum_duplicates()
             x.eliminate_zeros()
         else:
@@ -23,6 +23,14 @@ def as_floats(block: Any, dtype: DTypeLike = np.float64, stay_sparse: bool = Fal
         # R writes NA as a signalling NaN, of which NumPy warns until arithmetic has quieted it.
         np.multiply(stored(x), 1, out=stored(x))
     return x
+
+
+def _as_csr(x: np.ndarray) -> sparse.csr_array:
+    """Convert a dense matrix, several times as fast as SciPy, which goes by way of coordinates."""
+    positions = np.flatnonzero(x != 0)
+    row_starts = np.searchsorted(positions, np.arange(len(x) + 1) * x.shape[1])
+    values = x.ravel()[positions].astype(np.float64)
+    return sparse.csr_array((values, positions % x.shape[1], row_starts), x.shape)
 
 
 def dense(x: Any) -> np.ndarray:
