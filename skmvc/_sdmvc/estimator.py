@@ -77,14 +77,15 @@ class SDMVCClustering(
         even ``[1, 1]``, turns that selection off.
     autoencoder : "auto", "paper", factory, list or dict, default="auto"
         The networks, for all views or for each. ``"auto"`` is a dense one with two hidden layers,
-        of 64 units after the consensus start and 128 after another. It is a small convolutional one
-        for images that reach it as pixels (when their kind is not ``"image"`` or ``projection_dim``
-        is None). ``"paper"`` is the published dense or convolutional network; if all views have it,
+        of 64 units after the consensus start and 128 after another; with more clusters than that,
+        it has one layer of 256. It is a small convolutional one for images that reach it as pixels
+        (when their kind is not ``"image"`` or ``projection_dim`` is None).
+        ``"paper"`` is the published dense or convolutional network; if all views have it,
         Adam's epsilon, the order of the batches and the iterations of k-means also follow the
         authors' code (see :doc:`/published`). For factories, see :mod:`skmvc.autoencoders`. Those
         in a list or dict can be searched, as in ``autoencoder__rna__hidden_layer_sizes``.
     embedding_dim : int or "auto", default="auto"
-        The width of each view's embedding. ``"auto"`` is ``n_clusters``, kept from 10 to 32.
+        The width of each view's embedding. ``"auto"`` is ``n_clusters``, kept from 10 to 64.
     scale : str, None, list or dict, default="auto"
         The kind of all views, or of each, which decides how they are prepared. ``"auto"`` tells it
         by the values, from ``"counts"``, ``"peaks"``, ``"text"``, ``"documents"``, ``"image"``,
@@ -188,8 +189,8 @@ class SDMVCClustering(
     n_clusters_ : int
         The number of clusters in use.
     n_clusters_scores_ : dict
-        The score, from 0 to 1, of each of the best few numbers that ``"auto"`` tried. It is empty
-        if the number was given, or if the data is one cluster.
+        The score, from 0 to 1, of each number that ``"auto"`` tried. It is empty if the number was
+        given, or if the data is one cluster.
     cluster_names_ : ndarray of shape (``n_clusters_``,)
         The label from :meth:`with_labels`, ``known_labels`` or ``init`` that each cluster stands
         for, or None. Labels that are integers from 0 to ``n_clusters_ - 1`` are their clusters'

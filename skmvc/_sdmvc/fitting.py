@@ -156,13 +156,14 @@ def _build_task(
     )
 
     is_projected = params["projection_dim"] is not None
+    dense = start.dense_autoencoder(problem.n_clusters)
     factories: list[Factory] = []
     preprocessors = []
     for view, preprocessor, choice in zip(
         training.samples[training.rows].views, training.preprocessors, autoencoders, strict=True
     ):
         is_flattened = is_projected and preprocessor.projector.kind.flattens_images
-        factory = choose_factory(choice, view.sample_shape, is_flattened, start.dense_autoencoder)
+        factory = choose_factory(choice, view.sample_shape, is_flattened, dense)
         # Any network but a dense one is built for the view's own shape.
         if not (is_projected and isinstance(factory, DenseAutoencoder)):
             preprocessor = preprocessor.with_all_features(view, rng)

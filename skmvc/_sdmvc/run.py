@@ -12,7 +12,6 @@ from .._runtime import (
     at_once,
     borrowed_global_generator,
     exact_convolutions,
-    independent,
     isolated,
     make_generator,
     stage,
@@ -74,6 +73,7 @@ def run_once(task: TrainingTask, restart: int, rng: np.random.Generator) -> Run:
     generator, runs_user_code = make_generator(rng), _runs_user_code(task)
     with stage("finding a start", settings.verbose):
         first = task.start.first_labels(problem, task.rows, restart)
+        groups = problem.fine_communities(rng)
 
     with (
         isolated(settings.device),
@@ -102,7 +102,7 @@ def run_once(task: TrainingTask, restart: int, rng: np.random.Generator) -> Run:
         warnings = network_warnings(networks, trainer.data, assignment)
         trainer.finish()
         labels = assignment.labels.cpu().numpy()
-        model = _build_model(task, networks, assignment.vote, first, labels, rng)
+        model = _build_model(task, networks, assignment.vote, first, labels, groups, rng)
 
     components, landmark_labels = problem.landmark_components, labels[problem.landmarks]
     importances = np.zeros(len(model.views))
@@ -147,16 +147,16 @@ def _build_model(
     vote: Vote,
     first: FirstLabels | None,
     labels: np.ndarray,
+    groups: np.ndarray,
     rng: np.random.Generator,
 ) -> Model:
     """Store the networks as arrays, with classifiers and a tree fitted to the final ``labels``."""
     problem = task.problem
     folds = Folds.fit(problem.components, rng)
     row_folds = folds.for_training(problem.components, labels)
-    [tree_rng] = independent(rng, 1)
-    tree, prototypes, *fitted = at_once(
-        lambda: problem.grow_tree(labels, problem.fine_communities(tree_rng)),
+    prototypes, tree, *fitted = at_once(
         partial(Prototypes.fit, problem.components, problem.weights, labels, row_folds, rng),
+        partial(problem.grow_tree, labels, groups),
         *(
             partial(fit_classifiers, view, labels, problem.n_clusters, row_folds)
             for view in task.components

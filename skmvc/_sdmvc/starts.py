@@ -35,6 +35,7 @@ _LATER_ROUNDS_SHORTER = 3  # the first round learns the first labels, and the ot
 # Networks that saw few rows correct the first labels poorly, so init_weight falls as 1 / n_rows.
 _PRIOR_TIMES_ROWS = 250
 _MAX_PRIOR_WEIGHT = 0.25
+_ONE_WIDE_LAYER = (256,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +44,7 @@ class Start(ABC):
 
     known: KnownLabels  # the labels that the user gave, for some samples, for all or for none
 
-    # The dense network for autoencoder="auto".
-    dense_autoencoder: ClassVar[DenseAutoencoder] = DenseAutoencoder()
+    hidden_layer_sizes: ClassVar[tuple[int, ...]] = 128, 128  # of the default dense network
     # Whether views count by their estimated weights. Otherwise all views in use count equally.
     weighs_views: ClassVar[bool] = True
 
@@ -58,6 +58,14 @@ class Start(ABC):
     def n_clusters(self) -> int | None:
         """The number of clusters, if the start leaves no choice."""
         return None
+
+    def dense_autoencoder(self, n_clusters: int) -> DenseAutoencoder:
+        """Give the dense network for ``autoencoder="auto"``.
+
+        Layers with fewer units than there are clusters learn them too slowly, and so lose some.
+        """
+        is_too_narrow = min(self.hidden_layer_sizes) < n_clusters
+        return DenseAutoencoder(_ONE_WIDE_LAYER if is_too_narrow else self.hidden_layer_sizes)
 
     def strata(self, training: TrainingSet) -> np.ndarray:
         """Give the groups of training rows that must all be among the landmarks; -1 for none."""
@@ -143,7 +151,7 @@ class ConsensusStart(LabelStart):
     """The default: the labels of ``ConsensusClustering``, steered by any known labels."""
 
     # Networks that only refine the consensus are as accurate at this width, in half the time.
-    dense_autoencoder = DenseAutoencoder((64, 64))
+    hidden_layer_sizes = 64, 64
 
     @property
     def n_clusters(self) -> None:

@@ -27,6 +27,9 @@ _KMEANS_ROWS, _KMEANS_ROWS_PER_CLUSTER = 1500, 50  # enough to place the centroi
 # With many clusters every run of k-means errs somewhere, and restarts gain little.
 _MAX_RESTARTS_TIMES_CLUSTERS = 100
 
+# Beyond this, the other candidates would take minutes, as their cost grows with the square of K.
+_MANY_CLUSTERS = 250
+
 _REGION_RESTARTS = 4  # times the usual number, since regions have no other candidate
 _REGION_EM_STEPS = 1000  # far more than it takes
 
@@ -47,6 +50,12 @@ def propose(
     """
     if graphs.neighbor_source is not None:
         return _propose_regions(graphs, k, restarts, rng)
+    if k > _MANY_CLUSTERS:
+        communities, affinities = _over_clustering(graphs, is_fused=True)
+        return at_once(
+            lambda: sampled_kmeans(graphs.positions, k, 1, rng),
+            lambda: refine(graphs, merge(affinities, average_linkage).cut(k)[communities], k),
+        )
     restarts = min(restarts, max(_MAX_RESTARTS_TIMES_CLUSTERS // k, 1))
     x, weights, rngs = graphs.positions, graphs.weights, independent(rng, 6)
     directions = np.hstack([d * w**0.5 for d, w in zip(graphs.directions, weights, strict=True)])

@@ -120,3 +120,11 @@ def test_a_row_gets_the_only_combination_of_groups_that_fits_it():
     first = np.r_[np.repeat([0, 0, 1], 5), 1, 0, -1]
     second = np.r_[np.repeat([0, 1, 1], 5), -1, -1, 0]
     assert intersect_groups([first, second]).tolist() == [*np.repeat([0, 1, 2], 5), 2, -1, 0]
+
+
+@pytest.mark.parametrize("k", [150, 260])
+def test_training_loses_none_of_very_many_clusters(k):
+    rng, labels = np.random.default_rng(0), np.arange(12 * k) % k
+    views = [rng.normal(rng.normal(0, 0.7, (k, 128))[labels]) for _ in range(2)]
+    model = SDMVCClustering(k, random_state=0).fit(views)
+    assert ari(labels, model.labels_) >= ari(labels, model.init_labels_) > 0.97

@@ -82,31 +82,28 @@ def relocate_empty_clusters(trainer: Trainer, assignment: Assignment, first: Ten
     """
     wanted = set(first.tolist())
     for _ in wanted:
-        before = assignment
+        centers = assignment.centers
         for cluster in sorted(wanted - set(assignment.labels.tolist())):
             row = int(assignment.proba[:, cluster].where(first == cluster, -1).argmax())
-            centers = _centers_that_win(assignment, cluster, row)
-            if centers is not None:
-                trainer.centers = centers
-                assignment = Assignment.of(
-                    assignment.z, centers, assignment.present, assignment.vote
-                )
-        if assignment is before:
+            centers = _centers_that_win(assignment, centers, cluster, row)
+        if centers is assignment.centers:
             break
+        trainer.centers = centers
+        assignment = Assignment.of(assignment.z, centers, assignment.present, assignment.vote)
     return assignment
 
 
-def _centers_that_win(assignment: Assignment, cluster: int, row: int) -> Tensor | None:
-    """Find by bisection the least move of a cluster's centroids that wins it this row."""
+def _centers_that_win(assignment: Assignment, centers: Tensor, cluster: int, row: int) -> Tensor:
+    """Move a cluster's ``centers`` just far enough to win this row, if any move does."""
     z, present = assignment.z[row, None], assignment.present[row, None]
-    way = torch.zeros_like(assignment.centers)
-    way[:, cluster] = (z[0] - assignment.centers[:, cluster]) * present.T
-    found, share = None, 0.5
+    way = torch.zeros_like(centers)
+    way[:, cluster] = (z[0] - centers[:, cluster]) * present.T
+    found, share = centers, 0.5
     for halving in range(2, _BISECTIONS + 2):
-        centers = assignment.centers + share * way
-        best, order = Assignment.of(z, centers, present, assignment.vote).proba[0].topk(2)
+        moved = centers + share * way
+        best, order = Assignment.of(z, moved, present, assignment.vote).proba[0].topk(2)
         wins = order[0] == cluster and best[0] > _RELOCATION_MARGIN * best[1]
-        found = centers if wins else found
+        found = moved if wins else found
         share += (-1 if wins else 1) / 2**halving
     return found
 

@@ -20,7 +20,7 @@ _UNCOPYABLE = TypeError, RuntimeError, copy.Error
 
 # A dimension for each cluster lets centroids be orthogonal. The paper's 10 is the least, and the
 # cap bounds the cost of Eq. 4 with many clusters, where nearly orthogonal is enough.
-_MIN_EMBEDDING_DIM, _MAX_EMBEDDING_DIM = 10, 32
+_MIN_EMBEDDING_DIM, _MAX_EMBEDDING_DIM = 10, 64
 
 
 def choose_factory(
