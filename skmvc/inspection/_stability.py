@@ -84,7 +84,8 @@ def cluster_stability(
     ----------
     estimator : SDMVCClustering, or a Pipeline that ends in one
         If it is fitted, its own clusters are judged; if not, those of a clone fitted to ``X``.
-        It is not changed. The resamples get no ``known_labels``.
+        It is not changed. The resamples get no ``known_labels``, and with ``n_clusters="auto"``
+        they get the number that was chosen for all the samples.
     X : views
         The samples, in any form that the estimator takes.
     n_resamples : int, default=10
@@ -117,7 +118,7 @@ def cluster_stability(
     given = as_samples(X)
     present = np.ones((len(labels), 1)) if given is None else given.mask[rows]
     refit = _Refit(
-        template=clone(estimator),
+        template=_seeking(n_clusters, estimator),
         encoders=get_model(last_step(reference)).lent_encoders(),
         is_smoothed=any(last_step(reference).smoothing_),
         n_samples=len(predicted),
@@ -154,6 +155,18 @@ def _ensure_fitted(estimator: Any, X: Any, seed: int) -> Any:
             last_step(estimator).random_state = seed
         estimator.fit(X)
     return estimator
+
+
+def _seeking(n_clusters: int, estimator: Any) -> Any:
+    """Clone the estimator, with this number in place of "auto".
+
+    Half of the samples often show too little for "auto" to find every cluster, however stable.
+    """
+    template = clone(estimator)
+    step = last_step(template)
+    if not hasattr(step.init, "fit_predict"):  # a clusterer decides the number itself
+        step.n_clusters = n_clusters
+    return template
 
 
 def _seed_parameters(estimator: Any) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.datasets import make_circles, make_moons
+from sklearn.datasets import load_wine, make_circles, make_moons
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from toy import blobs, frames, quick
@@ -123,3 +123,11 @@ def test_a_subclass_need_not_have_the_parameters():
     )
     assert first.clusters.min() > 0.9
     assert_array_equal(first.labels, second.labels)
+
+
+def test_resamples_seek_as_many_clusters_as_auto_found_in_all_the_samples():
+    """Half of the wines are too few to show the valley between two of the three varieties."""
+    wines, _ = load_wine(return_X_y=True)
+    model = SDMVCClustering("auto", random_state=0).fit(wines)
+    stability = cluster_stability(model, wines, n_resamples=3, random_state=0)
+    assert (stability.clusters > 0.6).tolist() == [True] * 3
