@@ -12,7 +12,7 @@ from .legacy import Version2Correction, Version3Offsets
 _OFFSETS = {"harmony": Version3Offsets, "mixture": Offsets}
 
 
-def describe_correction(correction: Correction) -> dict[str, Any]:
+def serialize_correction(correction: Correction) -> dict[str, Any]:
     if isinstance(correction, Version2Correction):
         return {"method": "legacy"} | asdict(correction)
     assert isinstance(correction, BatchCorrection)

@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import Mapping
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 
 from .._sdmvc.training.networks import is_builtin
@@ -67,8 +66,7 @@ def decode(value: Any) -> Any:
             generator.set_state(tuple(decode(state)))
             return generator
         case {"series": [cells, index]}:
-            # Predicting needs no parameter that a Series can be, so pandas stays optional.
-            return import_module("pandas").Series(cells, index) if find_spec("pandas") else cells
+            return pd.Series(cells, index)
         case {"custom": _}:
             return None
         case dict():

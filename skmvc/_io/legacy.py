@@ -25,15 +25,15 @@ Saved = dict[str, Any]
 _SCALERS = "scaler", "projector"
 
 
-def _from_version_1(tree: Saved) -> Saved:
+def _from_version_1(saved: Saved) -> Saved:
     """Version 1 has no batches, imputation or hierarchy, and its views count equally."""
-    views = list(map(_view_from_version_1, tree["views"]))
+    views = list(map(_view_from_version_1, saved["views"]))
     n_clusters = len(views[0]["centers"])
-    scales = per_view("scale", decode(tree["params"]["scale"]), tree["attributes"]["view_names_"])
+    scales = per_view("scale", decode(saved["params"]["scale"]), saved["attributes"]["view_names_"])
     kinds = [view["projector"]["kind"]["name"] for view in views]
     kinds = [kind if scale == "auto" else scale for kind, scale in zip(kinds, scales, strict=True)]
-    return tree | {
-        "attributes": tree["attributes"] | {"n_clusters_": n_clusters, "view_kinds_": kinds},
+    return saved | {
+        "attributes": saved["attributes"] | {"n_clusters_": n_clusters, "view_kinds_": kinds},
         "cluster_names": [None] * n_clusters,
         "views": views,
         "vote": {"weights": np.ones(len(views)), "prior": None},
@@ -62,14 +62,14 @@ def _scaler_from_version_1(scaler: Saved) -> Saved:
     return kept | {"kind": kind, "means": None}
 
 
-def _from_version_2(tree: Saved) -> Saved:
+def _from_version_2(saved: Saved) -> Saved:
     """Version 2 has fewer kinds of view, an older batch correction, and no summaries of input."""
     absent: Saved = {"summaries": [], "roles": None, "embedding": None, "overrides": None}
     absent["confidence"] = None
-    absent["prototypes"] = tree["prototypes"] and tree["prototypes"] | {"whiteners": None}
-    notes = tree["notes"] and [{"category": "UserWarning", "text": t} for t in tree["notes"]]
-    views = list(map(_view_from_version_2, tree["views"]))
-    return tree | absent | {"views": views, "warnings": notes, "n_clusters_scores": []}
+    absent["prototypes"] = saved["prototypes"] and saved["prototypes"] | {"whiteners": None}
+    notes = saved["notes"] and [{"category": "UserWarning", "text": t} for t in saved["notes"]]
+    views = list(map(_view_from_version_2, saved["views"]))
+    return saved | absent | {"views": views, "warnings": notes, "n_clusters_scores": []}
 
 
 def _view_from_version_2(view: Saved) -> Saved:
@@ -78,15 +78,15 @@ def _view_from_version_2(view: Saved) -> Saved:
     return view | {"correction": correction, "encoder": None, "smoothing": None}
 
 
-def _from_version_3(tree: Saved) -> Saved:
+def _from_version_3(saved: Saved) -> Saved:
     """Version 3 has one centroid for each cluster, and no calibration or heights."""
-    views = list(map(_view_from_version_3, tree["views"]))
-    hierarchy = tree["tree"]
+    views = list(map(_view_from_version_3, saved["views"]))
+    hierarchy = saved["tree"]
     if hierarchy is not None:
         heights = np.maximum.accumulate(1 / (1 + np.maximum(hierarchy["affinities"], 0)))
         hierarchy = hierarchy | {"heights": heights}
-    attributes = tree["attributes"] | {"device_": None}
-    return tree | {
+    attributes = saved["attributes"] | {"device_": None}
+    return saved | {
         "centroid_clusters": None,
         "views": views,
         "tree": hierarchy,
@@ -113,10 +113,10 @@ def current_version() -> int:
     return len(MIGRATIONS) + 1
 
 
-def migrate(tree: Saved) -> Saved:
-    for version in range(tree["format_version"], current_version()):
-        tree = MIGRATIONS[version](tree) | {"format_version": version + 1}
-    return tree
+def migrate(saved: Saved) -> Saved:
+    for version in range(saved["format_version"], current_version()):
+        saved = MIGRATIONS[version](saved) | {"format_version": version + 1}
+    return saved
 
 
 _SOFTNESS, _DIVERSITY, _RIDGE = 0.1, 2.0, 1.0

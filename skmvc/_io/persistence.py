@@ -29,7 +29,7 @@ from .archive import read_archive, write_archive
 from .encoding import decode, encode, encode_label
 from .legacy import current_version, migrate
 from .validation import check_loaded
-from .views import Refusal, describe_view, restore_view
+from .views import Refusal, restore_view, serialize_view
 
 _FORMAT = "skmvc model"
 _ATTRIBUTES = [
@@ -73,7 +73,7 @@ def save(model: SDMVCClustering, path: str | os.PathLike[str] | BinaryIO) -> Non
         params["init"] = "consensus"
     if fitted.groups is not None and _has_callable(params["views"]):
         params["views"] = {name: group.tolist() for name, group in fitted.groups.items()}
-    tree = {
+    saved = {
         "format": _FORMAT,
         "format_version": current_version(),
         "written_by": __version__,
@@ -84,16 +84,16 @@ def save(model: SDMVCClustering, path: str | os.PathLike[str] | BinaryIO) -> Non
         "n_clusters_scores": [[*pair] for pair in model.n_clusters_scores_.items()],
         "cluster_names": list(map(encode_label, model.cluster_names_)),
         "groups": fitted.groups and list(fitted.groups.values()),
-        "views": [describe_view(view) for view in fitted.views],
+        "views": [serialize_view(view) for view in fitted.views],
         "vote": vars(fitted.vote),
-        "tree": fitted.tree and _describe_tree(fitted.tree),
+        "tree": fitted.tree and _serialize_tree(fitted.tree),
         "leaves": fitted.leaves,
         "centroid_clusters": fitted.centroid_clusters,
         "warnings": None if fitted.warnings is None else [w._asdict() for w in fitted.warnings],
         "summaries": [summary and vars(summary) for summary in fitted.summaries],
         **{name: getattr(fitted, name) and asdict(getattr(fitted, name)) for name in _PARTS},
     }
-    write_archive(_path_or_file(path, "write"), tree)
+    write_archive(_path_or_file(path, "write"), saved)
 
 
 def load(path: str | os.PathLike[str] | BinaryIO, *, autoencoder: Any = None) -> SDMVCClustering:
@@ -115,16 +115,16 @@ def load(path: str | os.PathLike[str] | BinaryIO, *, autoencoder: Any = None) ->
     source = _path_or_file(path, "read")
     name = path if isinstance(source, Path) else getattr(source, "name", "The file")
     try:
-        tree = read_archive(source)
-        if tree["format"] != _FORMAT:
+        saved = read_archive(source)
+        if saved["format"] != _FORMAT:
             raise ValueError("it is of another format")
-        if tree["format_version"] > current_version():
+        if saved["format_version"] > current_version():
             raise Refusal(
-                f"has format version {tree['format_version']}, and this release reads up to "
+                f"has format version {saved['format_version']}, and this release reads up to "
                 f"{current_version()}. Upgrade skmvc."
             )
         with isolated(torch.device("cpu")):
-            return _restore(migrate(tree), autoencoder)
+            return _restore(migrate(saved), autoencoder)
     except Refusal as refusal:
         raise ValueError(f"{name} {refusal}") from None
     except _DAMAGE as error:
@@ -143,9 +143,9 @@ def _path_or_file(given: Any, action: str) -> Path | BinaryIO:
     return given
 
 
-def _restore(tree: dict[str, Any], autoencoder: Any) -> SDMVCClustering:
-    names = [view["layout"]["name"] for view in tree["views"]]
-    params = {name: decode(value) for name, value in tree["params"].items()}
+def _restore(saved: dict[str, Any], autoencoder: Any) -> SDMVCClustering:
+    names = [view["layout"]["name"] for view in saved["views"]]
+    params = {name: decode(value) for name, value in saved["params"].items()}
     params["target"] = params.get("target") or "unified"  # a function is code, and was not saved
     supplied = [None] * len(names)
     if autoencoder is not None:
@@ -153,36 +153,36 @@ def _restore(tree: dict[str, Any], autoencoder: Any) -> SDMVCClustering:
             supplied = autoencoder_per_view(autoencoder, names)
         except ValueError as error:
             raise Refusal(f"cannot be loaded: {error}") from None
-        if any("custom" in view["factory"] for view in tree["views"]):
+        if any("custom" in view["factory"] for view in saved["views"]):
             params["autoencoder"] = autoencoder
-    models = tuple(map(restore_view, tree["views"], supplied))
+    models = tuple(map(restore_view, saved["views"], supplied))
 
-    if tree["output"] not in (None, "default", "pandas", "polars"):
-        raise ValueError(f"its output is of an unknown kind, {tree['output']!r}")
-    model = SDMVCClustering(**params).set_output(transform=tree["output"])
+    if saved["output"] not in (None, "default", "pandas", "polars"):
+        raise ValueError(f"its output is of an unknown kind, {saved['output']!r}")
+    model = SDMVCClustering(**params).set_output(transform=saved["output"])
     check_params(model)
-    vars(model).update({name: tree["attributes"][name] for name in _ATTRIBUTES})
-    if tree["feature_names"]:
-        model.feature_names_in_ = np.array(tree["feature_names"], dtype=object)
-    model.n_clusters_scores_ = dict(tree["n_clusters_scores"])
-    model.cluster_names_ = np.array(tree["cluster_names"], dtype=object)
+    vars(model).update({name: saved["attributes"][name] for name in _ATTRIBUTES})
+    if saved["feature_names"]:
+        model.feature_names_in_ = np.array(saved["feature_names"], dtype=object)
+    model.n_clusters_scores_ = dict(saved["n_clusters_scores"])
+    model.cluster_names_ = np.array(saved["cluster_names"], dtype=object)
     fitted = Model(
         views=models,
-        vote=Vote(**tree["vote"]),
-        tree=tree["tree"] and _restore_tree(**tree["tree"]),
-        leaves=tree["leaves"],
-        centroid_clusters=tree["centroid_clusters"],
-        groups=tree["groups"] and dict(zip(names, tree["groups"], strict=True)),
-        warnings=tree["warnings"] and [KeptWarning(**warning) for warning in tree["warnings"]],
-        summaries=tuple(saved and InputSummary(**saved) for saved in tree["summaries"]),
-        **{name: tree[name] and part(**tree[name]) for name, part in _PARTS.items()},
+        vote=Vote(**saved["vote"]),
+        tree=saved["tree"] and _restore_tree(**saved["tree"]),
+        leaves=saved["leaves"],
+        centroid_clusters=saved["centroid_clusters"],
+        groups=saved["groups"] and dict(zip(names, saved["groups"], strict=True)),
+        warnings=saved["warnings"] and [KeptWarning(**warning) for warning in saved["warnings"]],
+        summaries=tuple(own and InputSummary(**own) for own in saved["summaries"]),
+        **{name: saved[name] and part(**saved[name]) for name, part in _PARTS.items()},
     )
     set_model(model, fitted)
     check_loaded(model)
     return model
 
 
-def _describe_tree(tree: Tree) -> dict[str, Any]:
+def _serialize_tree(tree: Tree) -> dict[str, Any]:
     return vars(tree.leaves) | tree.merges._asdict() | {"heights": tree.heights}
 
 

@@ -78,7 +78,11 @@ def _agreements(estimator: SDMVCClustering, model: Model) -> Iterator[tuple[str,
     widths = [*filter(None, model.widths)]
     for name in ("folds", "prototypes", "embedding"):
         yield name, getattr(model, name) is None or getattr(model, name).has_valid_shapes(widths)
-    yield "overrides", model.overrides is None or model.overrides.has_valid_shapes(widths, k)
+    if model.overrides is not None:  # they name centroids, of which a merged cluster has several
+        yield (
+            "overrides",
+            model.overrides.has_valid_shapes(widths, len(model.clusters_of_centroids)),
+        )
     if model.confidence is not None:
         n_leaves = len(model.hierarchy.leaves.clusters)
         yield (

@@ -16,7 +16,7 @@ from ..preprocessing._pretrained.encoder import Encoder
 from ..preprocessing._projection import Scaler
 from ..preprocessing._spatial.smoothing import Smoothing
 from ..preprocessing._view_transform import Preprocessor
-from .corrections import describe_correction, restore_correction
+from .corrections import restore_correction, serialize_correction
 from .encoding import decode, encode
 from .fingerprint import fingerprint, has_fingerprint
 
@@ -25,17 +25,17 @@ class Refusal(Exception):
     """The file is sound, but cannot be loaded as asked."""
 
 
-def describe_view(view: ViewModel) -> dict[str, Any]:
+def serialize_view(view: ViewModel) -> dict[str, Any]:
     preprocessor = view.preprocessor
     return {
         "layout": asdict(preprocessor.layout),
-        "encoder": preprocessor.encoder and _describe_encoder(preprocessor.encoder),
+        "encoder": preprocessor.encoder and _serialize_encoder(preprocessor.encoder),
         "factory": encode(view.factory),
         "scaler": None
         if preprocessor.scaler is preprocessor.projector
-        else _describe_scaler(preprocessor.scaler),
-        "projector": _describe_scaler(preprocessor.projector),
-        "correction": preprocessor.correction and describe_correction(preprocessor.correction),
+        else _serialize_scaler(preprocessor.scaler),
+        "projector": _serialize_scaler(preprocessor.projector),
+        "correction": preprocessor.correction and serialize_correction(preprocessor.correction),
         "lift": preprocessor.inverse_projection,
         "smoothing": preprocessor.smoothing and vars(preprocessor.smoothing),
         "weights": view.weights and list(view.weights.items()),
@@ -103,7 +103,7 @@ def _check_factory(view: ViewModel, saved: dict[str, Any], supplied: Any) -> Non
         )
 
 
-def _describe_encoder(encoder: Encoder) -> dict[str, Any]:
+def _serialize_encoder(encoder: Encoder) -> dict[str, Any]:
     checkpoint = encoder.checkpoint and asdict(encoder.checkpoint)
     plain = {
         name: getattr(encoder, name)
@@ -134,7 +134,7 @@ def _restore_encoder(
     )
 
 
-def _describe_scaler(scaler: Scaler) -> dict[str, Any]:
+def _serialize_scaler(scaler: Scaler) -> dict[str, Any]:
     saved = {field.name: getattr(scaler, field.name) for field in fields(scaler)}
     return saved | {"kind": {"name": scaler.kind.name} | vars(scaler.kind)}
 

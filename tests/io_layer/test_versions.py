@@ -1,8 +1,8 @@
 """Files from earlier releases. Never regenerate them: they stand for models that users have saved.
 
 Each ``versionN_CASE.skmvc`` was written by a release with that format (9b7e557 for version 1,
-21ee55b for version 2, and skmvc 0.3.0 for version 3). The ``.npz`` beside it holds the views, as
-``ROWS.VIEW``, and what that release made of them, as ``ROWS.METHOD``.
+21ee55b for version 2, and skmvc 0.3.0 and 0.4.0 for versions 3 and 4). The ``.npz`` beside it holds
+the views, as ``ROWS.VIEW``, and what that release made of them, as ``ROWS.METHOD``.
 """
 
 from pathlib import Path
@@ -129,6 +129,33 @@ def test_a_version_3_file_keeps_its_encoders(rows):
         X |= {"caption": expected["caption"].tolist()} if rows == "both" else {}
         assert_array_equal(model.predict(X), expected[f"{rows}.predict"])
         assert_allclose(model.embed(X), expected[f"{rows}.embed"], atol=1e-3)
+
+
+def version_4_input(stored, rows):
+    """The table has codes, ranks, options and rare levels. The new rows are a new batch."""
+    table = pd.DataFrame(stored[f"{rows}.table"], columns=["age", "size", "travel", "shop"])
+    sizes = pd.CategoricalDtype(["small", "medium", "large"], ordered=True)
+    views = {
+        "table": table.astype({"age": float, "size": sizes}),
+        "amounts": stored[f"{rows}.amounts"],
+        "notes": stored[f"{rows}.notes"].tolist(),
+        "photo": [*map(Image.fromarray, stored[f"{rows}.photo"])],
+    }
+    return Views(views, batch=stored[f"{rows}.batch"])
+
+
+@pytest.mark.parametrize("rows", ["training", "new"])
+def test_a_version_4_file_gives_the_same_results(rows):
+    """Two of its four clusters were merged, so it has more centroids than clusters."""
+    model = load(KEPT / "version4_merged.skmvc")
+    assert (model.cluster_names_.tolist(), model.device_) == (["2", "3", "first two"], "cpu")
+    with np.load(KEPT / "version4_merged_expected.npz") as expected:
+        X = version_4_input(expected, rows)
+        for method in [*METHODS, "embed", "score_samples"]:
+            result = getattr(model, method)(X)
+            assert_allclose(result, expected[f"{rows}.{method}"], atol=1e-3, err_msg=method)
+        assert_array_equal(model.labels_at(6, X), expected[f"{rows}.labels_at"])
+        assert_allclose(model.linkage_, expected["linkage"])
 
 
 def test_a_version_1_model_says_to_fit_again_for_its_hierarchy():

@@ -219,6 +219,12 @@ def test_bad_dicts(model, data, labels, message):
         model.with_labels(data[0], labels)
 
 
+def test_a_model_that_was_edited_and_then_merged_loads(edited, data, tmp_path):
+    merged = edited[0].with_labels(data[0], {"both": "rest", "left": "rest"})
+    save(merged, tmp_path / "model")
+    assert_array_equal(load(tmp_path / "model").predict(data[0]), merged.labels_)
+
+
 def test_names_of(model, data):
     named = model.with_labels(data[0], dict(enumerate("abc")))
     assert named.names_of([[2, -1], [0, 1]]).tolist() == [["c", None], ["a", "b"]]
