@@ -20,7 +20,12 @@ from .._numerics.mixtures import Mixture
 from .._runtime import at_once, in_threads, independent
 from ._graphs import neighbor_votes, smooth
 from ._linkage import average_linkage, merge, relative_linkage
-from ._neighborhoods import Neighborhoods, canonical_variates, principal_components, unit_rows
+from ._neighborhoods import (
+    Neighborhoods,
+    canonical_variates,
+    centered_directions,
+    principal_components,
+)
 
 _LINKAGES = average_linkage, relative_linkage
 _KMEANS_ROWS, _KMEANS_ROWS_PER_CLUSTER = 1500, 50  # enough to place the centroids
@@ -45,8 +50,8 @@ def propose(
 ) -> list[np.ndarray]:
     """Give the candidates, each as labels from 0 to ``k - 1``.
 
-    Refinement would undo what the mixtures find, and cut the tips off a curved cluster. So those,
-    and one merge of the fused graph, are not refined.
+    Refinement would undo what the mixtures find, so those are not refined. It would also cut the
+    tips off a curved cluster, so one merge of the fused graph is given both with and without it.
     """
     if graphs.neighbor_source is not None:
         return _propose_regions(graphs, k, restarts, rng)
@@ -76,7 +81,7 @@ def propose(
         partial(from_graph, True, rngs[0]),
         partial(from_graph, False, rngs[1]),
         partial(from_rows, lambda: normalize(x[:, : max(2 * k, 10)], axis=0), rngs[2]),
-        partial(from_rows, lambda: unit_rows(smoothed_components(graphs, k)), rngs[3]),
+        partial(from_rows, lambda: centered_directions(smoothed_components(graphs, k)), rngs[3]),
         partial(from_rows, smoothed_directions, rngs[4]),
         partial(
             from_rows, lambda: normalize(canonical_variates(graphs.directions, weights, k)), rngs[5]
@@ -138,7 +143,11 @@ def region_rows(graphs: Neighborhoods) -> np.ndarray:
 
     On a graph, a row's length only reflects how few links it has, so its direction is taken.
     """
-    return unit_rows(graphs.positions) if graphs.neighbor_source == "graph" else graphs.positions
+    return (
+        centered_directions(graphs.positions)
+        if graphs.neighbor_source == "graph"
+        else graphs.positions
+    )
 
 
 def propose_around(graphs: Neighborhoods, k: int, known: np.ndarray) -> list[np.ndarray]:

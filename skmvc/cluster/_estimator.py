@@ -40,7 +40,7 @@ from ..preprocessing._prepared import PreparedView
 from ..preprocessing._view_transform import N_COMPONENTS, Preprocessor, fit_preprocessor
 from ._hierarchy import Leaves
 from ._lda import ShrinkageLDA, with_intercept
-from ._problem import RESTARTS, ClusteringProblem
+from ._problem import KMEANS_RESTARTS, ClusteringProblem
 from ._scores import SCORED_ROWS, predictability
 
 # In predictions, a view that was left out decides only for the samples that have no other.
@@ -152,15 +152,15 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):
             projections, views = _as_prepared(samples, rng)
             problem = self._build_problem(views, np.full(len(samples), NO_LABEL))
             found = problem.cluster(np.full(len(problem.rows), NO_LABEL)).labels
-            groups = problem.fine_communities(rng)
+            communities = problem.fine_communities(rng)
             components = [view.components for view in views]
-            classifier = _fit_classifier(problem, components, found, groups)
+            classifier = _fit_classifier(problem, components, found, communities)
             labels = classifier.predict(components)
             labels[problem.rows] = found
             view_classifiers = [
                 ShrinkageLDA(view).linear_map(labels, problem.n_clusters) for view in components
             ]
-            linkage = problem.grow_tree(found, groups).linkage
+            linkage = problem.grow_tree(found, communities).linkage
 
         for warning in [*blank_warnings(given.samples), *problem.warnings]:
             warn(warning, stacklevel=2)
@@ -240,7 +240,7 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):
         strata: np.ndarray,
         *,
         min_clusters: int = 1,
-        restarts: int = RESTARTS,
+        restarts: int = KMEANS_RESTARTS,
     ) -> ClusteringProblem:
         """Do the first half of ``fit``, which is the same for every restart.
 
@@ -320,9 +320,12 @@ def _as_prepared(
 
 
 def _fit_classifier(
-    problem: ClusteringProblem, components: list[Components], labels: np.ndarray, groups: np.ndarray
+    problem: ClusteringProblem,
+    components: list[Components],
+    labels: np.ndarray,
+    communities: np.ndarray,
 ) -> Leaves:
     """Fit a classifier on all views, from the ``labels`` of the problem's rows."""
     landmarks = [view.take(problem.rows[problem.landmarks]) for view in components]
     weights = np.maximum(problem.view_weights, _LAST_RESORT_WEIGHT * problem.view_weights.max())
-    return Leaves.fit(landmarks, weights, groups, labels[problem.landmarks])
+    return Leaves.fit(landmarks, weights, communities, labels[problem.landmarks])

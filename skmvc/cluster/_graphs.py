@@ -12,7 +12,7 @@ from ..preprocessing._components import Components
 _NEIGHBORS = 15  # as in scanpy and UMAP; a small cohort's clusters cannot fill as many
 _JITTER = 1e-3  # breaks ties at random, or the first of many equal rows would be everyone's hub
 _QUERY_ROWS = 256  # distances are held for this many rows at a time, so memory is linear
-_BIN_SIZE = 8  # there are then about as many bins as rows in the nearest bins
+_BIN_SIZE = 8  # balances searching the bins' minima against sorting the nearest bins
 _RESOLUTION = 4  # Leiden communities of this resolution seldom straddle two classes
 
 

@@ -77,15 +77,16 @@ def has_valleys_within(
 ) -> bool:
     """Tell whether any group has clusters within it.
 
-    The test of valleys needs many rows. A small group beside others is therefore searched for
-    groups with a narrower margin, and only a large one is tested.
+    The test of valleys needs many rows. A small group beside others is therefore also searched
+    for groups with a narrower margin.
     """
     rngs = independent(rng, groups.max() + 1)
 
     def is_divided(group: int) -> bool:
         rows = x[groups == group]
-        if groups.max() > 0 and len(rows) < _FEW_ROWS:
-            return separated_groups(rows, 0 * rows, rngs[group], TOUCHING_MARGIN).max() > 0
+        is_small = groups.max() > 0 and len(rows) < _FEW_ROWS
+        if is_small and separated_groups(rows, 0 * rows, rngs[group], TOUCHING_MARGIN).max() > 0:
+            return True
         return find_valleys(rows, rngs[group], level).pvalue < level
 
     return any(list(in_threads(is_divided, range(len(rngs)))))

@@ -12,7 +12,7 @@ from ._lda import ShrinkageLDA, with_intercept
 from ._linkage import Merges, average_linkage, merge
 from ._neighborhoods import Neighborhoods
 
-# Enough leaves to go well below K, but not so many that they hold only a few rows each.
+# Enough leaves to cut the tree into many more than K clusters, but not so many that they are tiny.
 _LEAVES, _LEAVES_PER_CLUSTER, _ROWS_PER_LEAF = 64, 3, 5
 _MIN_LEAF = 3  # smaller pieces arise where a cluster's boundary cuts a community
 _STEP = 1e-9  # heights rise strictly, or SciPy could not cut between two equal ones
@@ -148,7 +148,7 @@ class Tree:
     def cut(self, k: int) -> np.ndarray:
         """Give each leaf's label at the level of ``k`` clusters.
 
-        Below the fitted level, each cluster's number stays with one of its parts.
+        If ``k`` is more than the fitted number, each cluster's label stays with one of its parts.
         """
         n_leaves = len(self.leaves.clusters)
         if isinstance(k, bool) or not isinstance(k, Integral) or not 1 <= k <= n_leaves:

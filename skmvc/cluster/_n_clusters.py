@@ -22,12 +22,13 @@ from ._graphs import over_cluster
 from ._groups import has_valleys_within, within_groups
 from ._lda import ShrinkageLDA
 from ._linkage import average_linkage, merge
-from ._neighborhoods import Neighborhoods, principal_components, unit_rows
+from ._neighborhoods import Neighborhoods, centered_directions, principal_components
 from ._scores import predictability
 from ._valleys import LEVEL, STRICT_LEVEL
 from ._view_selection import ViewSelection
 
-# No candidate can divide a community, so there are many, but of enough rows to link reliably.
+# The graph's candidates cannot split a community, so there are many communities. Each still needs
+# enough rows for reliable edge weights.
 _COMMUNITIES, _ROWS_PER_COMMUNITY = 128, 5
 _STEP = 1.2  # the ratio of one number that is tried to the one before
 _HOPELESS = 0.5  # larger numbers are not tried once the score is below this share of the best
@@ -67,9 +68,9 @@ def _groups_are_clouds(selection: ViewSelection, rng: np.random.Generator) -> bo
     Classes that overlap have no valleys either, but they make the shape skewed or flat.
     """
     x, groups = selection.graphs.dithered, selection.graphs.groups
-    level = LEVEL if selection.graphs.n_groups == 1 else STRICT_LEVEL
-    if has_valleys_within(x, groups, rng, level):
+    if has_valleys_within(x, groups, rng, LEVEL):
         return False
+    level = LEVEL if selection.graphs.n_groups == 1 else STRICT_LEVEL
     return selection.is_noise or _normality_pvalue(within_groups(x, groups)) >= level
 
 
@@ -121,7 +122,7 @@ class _Search:
         self.scores: dict[int, float] = {}
 
     def run(self) -> dict[int, float]:
-        """Give the score of each number that is tried. The best few are refined first.
+        """Give the score of each number that is tried. The best few are refined and rescored.
 
         Ever larger numbers are tried until they are hopeless, and then those beside the best.
         """
@@ -142,7 +143,7 @@ class _Search:
         self.candidates[k] = [
             self.merges.cut(k)[self.communities],
             sampled_kmeans(normalize(self.spectral[:, :k]), k, 2, self.rng),
-            sampled_kmeans(unit_rows(self.smoothed[:, :k]), k, 2, self.rng),
+            sampled_kmeans(centered_directions(self.smoothed[:, :k]), k, 2, self.rng),
         ]
         scores = in_threads(lambda labels: self._score(labels, k), self.candidates[k])
         self.scores[k] = float(np.mean(list(scores)))
@@ -156,7 +157,11 @@ class _Search:
 
 
 def _best_silhouette(graphs: Neighborhoods, most: int, rng: np.random.Generator) -> Choice:
-    """Count regions. The usual choice counts their patches too, so it only gives the ``most``."""
+    """Choose the number of regions, from 2 to ``most``, by the silhouette of k-means.
+
+    On smoothed views, ``predictability`` also counts the patches within a region, so its choice
+    serves only as the upper bound.
+    """
     x = region_rows(graphs)[:_SILHOUETTE_ROWS].astype(np.float32)  # landmarks are shuffled
     distances, scores = pairwise_distances(x), {}
     for k in range(2, most + 1):

@@ -163,10 +163,11 @@ def principal_components(x: np.ndarray, n_dims: int) -> np.ndarray:
 
 
 def taper(view: Components, n_clusters: int) -> Components:
-    """Shrink the principal components whose rank is beyond twice the number of clusters.
+    """Keep the first ``N_COMPONENTS`` principal components, and shrink them smoothly by rank.
 
-    K centres span fewer than K dimensions. The later components hold mostly noise and tiny groups,
-    such as near copies, but to cut them off would lose a rare cluster altogether.
+    Component j is divided by ``hypot(1, j / r)``, where r is about twice the number of clusters. K
+    centres span fewer than K dimensions, so later components hold mostly noise and tiny groups. A
+    hard cut at r could lose a rare cluster altogether.
     """
     x = principal_components(view.x, N_COMPONENTS) if len(view.x) else view.x
     ranks = np.arange(x.shape[1], dtype=x.dtype) / max(2 * n_clusters, _MIN_TAPERED_RANK)
@@ -186,6 +187,6 @@ def canonical_variates(views: list[np.ndarray], weights: np.ndarray, n_dims: int
     return principal_components(np.hstack(whitened), n_dims)
 
 
-def unit_rows(x: np.ndarray) -> np.ndarray:
+def centered_directions(x: np.ndarray) -> np.ndarray:
     """Centre the rows, and bring them near unit length as ``Components.normalized`` does."""
     return Components.of(x).normalized.x

@@ -20,7 +20,7 @@ from ._n_clusters import choose_n_clusters
 from ._neighborhoods import Neighborhoods
 from ._view_selection import ViewSelection, select_views
 
-RESTARTS = 5  # of each k-means, by default
+KMEANS_RESTARTS = 5  # of each k-means, by default
 
 
 class FirstLabels(NamedTuple):
@@ -60,7 +60,7 @@ class ClusteringProblem:
         *,
         strata: np.ndarray,
         min_clusters: int = 1,
-        restarts: int = RESTARTS,
+        restarts: int = KMEANS_RESTARTS,
     ) -> Self:
         """Weigh the views unless ``weights`` are given, and build their graphs.
 
@@ -153,10 +153,10 @@ class ClusteringProblem:
         is_known = np.zeros(len(labels), dtype=bool)
         return FirstLabels(self._fill_in(labels), is_known, np.ones(len(self.landmarks)))
 
-    def grow_tree(self, labels: np.ndarray, groups: np.ndarray) -> Tree:
+    def grow_tree(self, labels: np.ndarray, communities: np.ndarray) -> Tree:
         """Build the hierarchy around the rows' final ``labels``, from the ``fine_communities``."""
         components, own = self.landmark_components, labels[self.landmarks]
-        leaves = Leaves.fit(components, self.weights, groups, own)
+        leaves = Leaves.fit(components, self.weights, communities, own)
         return Tree.grow(self.graphs, leaves, components, own, self.n_clusters)
 
     def _fill_in(self, labels: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from ..preprocessing._components import Components
 from ._consensus import adjusted_jaccard
 from ._graphs import nearest_neighbors
 from ._lda import ShrinkageLDA
-from ._neighborhoods import unit_rows
+from ._neighborhoods import centered_directions
 
 STABLE, DISSOLVED = 0.9, 0.6  # bounds on a cluster's mean Jaccard index with its reproductions
 
@@ -105,7 +105,7 @@ def neighbor_mixing(x: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
 
 def _leading_components(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Keep the components in which so many clusters can differ, and normalise the rows."""
-    return unit_rows(x[:, : max(_MIN_DIMS, _DIMS_PER_CLUSTER * (labels.max() + 1))])
+    return centered_directions(x[:, : max(_MIN_DIMS, _DIMS_PER_CLUSTER * (labels.max() + 1))])
 
 
 def jaccard_matrix(labels: np.ndarray, other: np.ndarray, n_clusters: int) -> np.ndarray:

@@ -41,8 +41,9 @@ _CLEAN_CUT_RATIO = 20  # among overlapping classes, no cut is this many times sm
 def validity_scores(graphs: Neighborhoods, candidates: list[np.ndarray], k: int) -> np.ndarray:
     """Score each candidate; higher is better.
 
-    The indices are against rings and crescents, which are not Gaussian. So if some candidates cut
-    almost no edges where the best one cuts many, and are no less modular, only those are kept.
+    The indices penalise clusters that are not Gaussian, such as rings and crescents. So if some
+    candidates cut far fewer edges than the best one, and are no less modular, all others score
+    -inf.
     """
     # The mixtures see dithered rows, or a split by any one category would look certain.
     tied, full = Mixture(graphs.dithered, k, "tied"), Mixture(graphs.dithered, k, "full")

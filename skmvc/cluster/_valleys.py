@@ -19,7 +19,7 @@ from sklearn.covariance import shrunk_covariance
 
 from .._numerics.kmeans import group_means, kmeans
 from .._numerics.separation import separated_groups
-from ._neighborhoods import principal_components, unit_rows
+from ._neighborhoods import centered_directions, principal_components
 
 LEVEL = 0.05  # of significance, throughout the package
 STRICT_LEVEL = 0.002  # where a false valley would change the clusters
@@ -109,7 +109,7 @@ def _dips(
     the sparser end of an edge, and loses in its middle. Each edge counts by its dip among the
     training rows. Also tell whether the tree is a single path.
     """
-    labels = np.unique(kmeans(unit_rows(train), k, 2, rng)[1], return_inverse=True)[1]
+    labels = np.unique(kmeans(centered_directions(train), k, 2, rng)[1], return_inverse=True)[1]
     centers = group_means(train, labels)
     starts, ends = minimum_spanning_tree(cdist(centers, centers)).nonzero()
     if not len(starts):

@@ -72,7 +72,7 @@ def select_views(
     varies = np.array([np.ptp(view.components.x, axis=0).any() for view in views]) & (weights > 0)
     usable = np.flatnonzero(varies if varies.any() else weights > 0)
 
-    # A view that repeats another takes no part, and in the end shares the weight of its original.
+    # A view that repeats another is left out of the graphs, and later gets its original's weight.
     trimmed, repeated = remove_repeats([views[v].components for v in usable])
     originals = np.arange(len(views))
     originals[usable] = usable[repeated]

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from selections import selected, showing
+from sklearn.datasets import load_wine
 from toy import blobs, quick
 
-from skmvc import Views, load, save
+from skmvc import SDMVCClustering, Views, load, save
 from skmvc.cluster import ConsensusClustering
 from skmvc.cluster._n_clusters import choose_n_clusters
 
@@ -85,3 +86,11 @@ def test_auto_and_the_score_rest_on_one_criterion():
     model = quick("auto").fit(views[:800])
     assert model.n_clusters_ == 4
     assert model.score(views[800:]) == pytest.approx(model.n_clusters_scores_[4], abs=0.03)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_touching_classes_beside_a_separated_one_are_counted(seed):
+    """One variety of wine lies apart from the other two, which only a valley divides."""
+    wines, _ = load_wine(return_X_y=True)
+    model = SDMVCClustering("auto", max_iter=0, pretrain_epochs=0, random_state=seed).fit(wines)
+    assert model.n_clusters_ == 3
