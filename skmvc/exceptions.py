@@ -18,5 +18,5 @@ class InputShiftWarning(UserWarning):
 class WeakClustersWarning(UserWarning):
     """The data has no valleys between clusters, is one gradient, or has clusters that overlap.
 
-    The fit is complete, but its clusters may be arbitrary. See :doc:`/trust`.
+    The fit is complete, but its clusters may be arbitrary. See :doc:`/validation`.
     """

@@ -72,6 +72,20 @@ def test_the_concatenation_is_what_embed_gives():
     assert_allclose(matrix, quick().fit(X).embed(X), atol=1e-6)
 
 
+@pytest.mark.parametrize("scale", ["auto", "unit", None])
+@pytest.mark.parametrize("projection_dim", ["auto", None])
+def test_concatenated_views_have_equal_variance_wherever_they_lie(scale, projection_dim):
+    first = ViewPreprocessor(scale=scale, projection_dim=projection_dim, concatenate=True)
+    x = first.fit_transform([NOISE + 100, NOISE[::-1]])
+    assert_allclose([half.var(axis=0).sum() for half in np.hsplit(x, 2)], 0.5, rtol=1e-3)
+
+
+def test_a_joined_dict_names_views_as_any_dict_does():
+    tables = list(map(pd.DataFrame, VIEWS))
+    model, first = quick().fit(tables), {"view0": tables[0]}
+    assert_array_equal(model.predict(Views.join(first)), model.predict(first))
+
+
 def test_without_a_projection_every_feature_is_kept():
     X = {"photo": images(LABELS, (6, 5)), "plain": VIEWS[0]}
     preprocessor = ViewPreprocessor(projection_dim=None, concatenate=True)

@@ -129,8 +129,8 @@ class _Text:
 def _detect_separator(lines: list[str]) -> str:
     """Choose the mark that cuts the most lines into the same number of cells.
 
-    Spaces also occur in prose, so they separate cells only if no other mark does, and those cells
-    are mostly numbers.
+    Spaces also occur in prose, so they separate cells only if no other mark does, and at least a
+    quarter of those cells are numbers.
     """
     lines = [line for line in lines if not line.startswith("#")] or lines
     check_shape(1, max((line.count(m) for line in lines for m in _SEPARATORS), default=0))
@@ -146,7 +146,7 @@ def _detect_separator(lines: list[str]) -> str:
     words = [word for line in lines for word in line.split()[:HEAD_ROWS]]
     if n_regular_lines(best):
         return best
-    return " " if n_regular_lines(" ") and 2 * sum(map(is_number, words)) >= len(words) / 2 else ","
+    return " " if n_regular_lines(" ") and sum(map(is_number, words)) >= len(words) / 4 else ","
 
 
 def _read_table(text: _Text, dialect: Dialect) -> tuple[pd.DataFrame, str | None]:

@@ -37,7 +37,7 @@ def check_targets(targets: dict[str, Path], inputs: list[Path]) -> None:
 def labels_csv(
     ids: pd.Index, files: pd.Series | None, labels: np.ndarray, names: np.ndarray
 ) -> bytes:
-    """Write each sample's id and cluster, and its file and its cluster's name if there are any."""
+    """Give the CSV of each sample's id and cluster, with any file and cluster name."""
     columns = [["id" if ids.name == "cluster" else ids.name, *ids.tolist()]]
     if files is not None:
         columns.append(["file", *files.fillna("")])

@@ -66,6 +66,7 @@ def pair_by_id(
             )
     named = _by_name(views)
     samples = _join([_indexed_by(_wrap(name, data), on) for name, data in named.items()], how)
+    samples = replace(samples, named=isinstance(views, Mapping))
     annotated = _annotated_views(named, samples)
     samples = _add_batch(samples, batch, annotated, is_joined=True)
     return _annotate(samples, coords, graph, list(annotated.values()))
@@ -376,7 +377,7 @@ def stack_blocks(blocks: list[Any]) -> Any:
 
 
 def _stack_ids(parts: list[Samples]) -> np.ndarray | None:
-    """Stack the ids, unless a part has none or they are only row numbers that would repeat."""
+    """Stack the ids, unless a part has none or they are integers that would repeat."""
     ids = [part.ids for part in parts if part.ids is not None]
     if len(ids) < len(parts):
         return None

@@ -11,7 +11,7 @@ import regex
 
 # The package's one vocabulary of missing values. Each part is trusted less than the one before.
 #
-# What ``astype(str)`` makes of a missing value. It is missing wherever it occurs.
+# What ``astype(str)`` makes of NaN, NaT and NA, which is always missing. "None" may be a category.
 MISSING_TEXTS = frozenset(["", "nan", "NaN", "NaT", "<NA>"])
 # What R, Excel and databases write for one. It is missing in a file that the command reads.
 NULL_WORDS = MISSING_TEXTS | {"NA", "N/A", "#N/A", "NULL", "null"}
@@ -46,7 +46,7 @@ _GRAPHEME = regex.compile(r"\X")
 
 
 def is_missing(cell: Any) -> bool:
-    """Tell whether a cell is None, NaN, NaT or NA, or the string that one of those turns into."""
+    """Tell whether a cell is None, NaN, NaT or NA, or a string in ``MISSING_TEXTS``."""
     if isinstance(cell, str):
         return cell.strip() in MISSING_TEXTS
     if isinstance(cell, float):

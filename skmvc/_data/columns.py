@@ -30,7 +30,7 @@ from .containers import is_pandas, series_values
 from .notation import MAX_CODES, MOST, read_money, share_of_cells, written_type
 from .photos import are_photos, is_pil_image
 
-STRING_TYPES = ("category", "text")  # the cells of the other types are floats
+STRING_TYPES = ("category", "text")  # cells of the other types are floats, except for photos
 
 _NUMBER_CLASSES = (Real, Decimal, np.bool_)
 _DURATION_CLASSES = (dt.timedelta, np.timedelta64)

@@ -56,7 +56,7 @@ def holds_photos(view: View) -> bool:
     return column.values.dtype.kind in "OUT" and are_photos(column.values)
 
 
-def read_new_table(view: View, samples: Samples, pretrained: Any = False) -> View:
+def read_table_for_fit(view: View, samples: Samples, pretrained: Any = False) -> View:
     """Infer each column's type, and leave out the id columns and any row of totals.
 
     ``pretrained`` is the estimator's parameter of that name.
@@ -67,7 +67,7 @@ def read_new_table(view: View, samples: Samples, pretrained: Any = False) -> Vie
     if isinstance(view.data, pd.Series) and view.data.name:
         view = replace(view, columns=(str(view.data.name),))
     if holds_photos(view):
-        return read_known_table(view, (PHOTO,))
+        return read_table_as_fitted(view, (PHOTO,))
     matrix = _as_matrix(view.data)
     if sparse.issparse(matrix):
         return replace(view, data=matrix)
@@ -84,7 +84,7 @@ def read_new_table(view: View, samples: Samples, pretrained: Any = False) -> Vie
 
     totals = _find_totals(view, numbers, columns, samples)
     if totals is not None:
-        return read_new_table(view.keep(np.arange(len(view)) != totals), samples, pretrained)
+        return read_table_for_fit(view.keep(np.arange(len(view)) != totals), samples, pretrained)
     _check_not_long(view, columns)
 
     kept = _without_ids(view, types, numbers)
@@ -95,10 +95,10 @@ def read_new_table(view: View, samples: Samples, pretrained: Any = False) -> Vie
     view = replace(
         view, dropped=dropped, columns=view.columns and tuple(view.columns[j] for j in kept)
     )
-    return _convert_new(view, [columns[j] for j in kept], [types[j] for j in kept])
+    return _convert_for_fit(view, [columns[j] for j in kept], [types[j] for j in kept])
 
 
-def read_known_table(view: View, types: tuple[str, ...] | None) -> View:
+def read_table_as_fitted(view: View, types: tuple[str, ...] | None) -> View:
     """Read each column as the type that it had in a fit. Without ``types``, all are numbers."""
     if types and view.types == types:
         return view
@@ -179,7 +179,7 @@ def _without_ids(view: View, types: list[str], numbers: np.ndarray) -> np.ndarra
     return np.flatnonzero(~is_id)
 
 
-def _convert_new(view: View, columns: list[Column], inferred: list[str]) -> View:
+def _convert_for_fit(view: View, columns: list[Column], inferred: list[str]) -> View:
     if set(inferred) <= {"number", "either"}:
         return _convert(view, columns, None)
     types = tuple("category" if name == "either" else name for name in inferred)

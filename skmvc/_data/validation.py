@@ -14,7 +14,7 @@ from .columns import STRING_TYPES
 from .photos import PHOTO, is_picture, is_pil_image, with_channels_first
 from .samples import Samples, absent_view, default_names
 from .storage import View, empty_rows
-from .tables import holds_photos, is_table, read_known_table, read_new_table
+from .tables import holds_photos, is_table, read_table_as_fitted, read_table_for_fit
 
 _BOOLEAN_WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
@@ -64,7 +64,7 @@ def read_values(samples: Samples, pretrained: Any = False) -> Samples:
         if view.present.any():
             view = _check_form(view)
         if view.present.any() and is_table(view):
-            table = read_new_table(view, samples, pretrained)
+            table = read_table_for_fit(view, samples, pretrained)
             is_sample &= table.present == view.present  # a row of totals is left out of every view
             view = table
         views.append(view)
@@ -239,7 +239,7 @@ def _match_layout(view: View, layout: Layout) -> View:
 
 
 def _with_types(view: View, types: tuple[str, ...] | None) -> View:
-    return read_known_table(view, types) if types or is_table(view) else view
+    return read_table_as_fitted(view, types) if types or is_table(view) else view
 
 
 def _as_pixels(view: View) -> View:

@@ -41,7 +41,7 @@ class Views:
     coords : array-like of shape (n_samples, 2 or 3) or str, optional
         Each sample's position, or the name of an entry of an AnnData's ``obsm``. The clusters are
         then regions: each view is joined by its mean over the samples nearby, which are sought
-        within each batch (by the first column, if there are several). See :doc:`/neighbors`.
+        within each batch (by the first column, if there are several). See :ref:`neighbors`.
     graph : sparse matrix or array-like of shape (n_samples, n_samples) or str, optional
         The strengths of the links between samples, or the name of an entry of an AnnData's
         ``obsp``. Each view is joined by its mean over the linked samples. Slicing keeps the
@@ -153,8 +153,8 @@ class Views:
         -------
         Views
             The samples of each part in turn. They keep their ids if every part has ids, other than
-            row numbers that would repeat. The data is copied into memory, unless the parts are
-            slices of the same ``Views``.
+            integers that would repeat, as row numbers do. The data is copied into memory, unless
+            the parts are slices of the same ``Views``.
         """
         parts = list(parts)
         if not parts or not all(isinstance(part, Views) for part in parts):

@@ -34,7 +34,7 @@ def artefact_warnings(view: View, kind: Kind, labels: np.ndarray) -> list[str]:
     clusters, labels = np.unique(labels[rows], return_inverse=True)
     if len(clusters) < 2:
         return []
-    x = stack_rows([as_floats(block, stay_sparse=True) for _, block in view.take(rows).blocks()])
+    x = stack_rows([as_floats(block, as_sparse=True) for _, block in view.take(rows).blocks()])
     x.data = np.nan_to_num(x.data, nan=np.nanmax(x.data, initial=1))  # missing, but not zero
     cause = _technical_cause(x, kind, labels) if x.nnz and x.data.min() > 0 else None
     return [f"In view {view.name!r}, the clusters mostly follow {cause}"] if cause else []
@@ -50,10 +50,11 @@ def _technical_cause(x: sparse.csr_array, kind: Kind, labels: np.ndarray) -> str
             f"{typical.max():.3g} in another. If the small rows are empty droplets or failed "
             "samples, filter them out."
         )
-    # Among logarithms, such zeros outweigh all else even if every row has as many.
+    # Among logarithms of counts, a zero beside large values dominates the distances, even if all
+    # rows have as many zeros. In other kinds, the number of zeros must follow the clusters.
     n_zeros = x.shape[1] - np.diff(x.indptr)
-    zeros_count = n_zeros.mean() >= 1 if isinstance(kind, Counts) else _follows(n_zeros, labels)
-    if zeros_count and np.quantile(x.data, 0.01) > _FAR_FROM_ZERO:
+    zeros_matter = n_zeros.mean() >= 1 if isinstance(kind, Counts) else _follows(n_zeros, labels)
+    if zeros_matter and np.quantile(x.data, 0.01) > _FAR_FROM_ZERO:
         return (
             "the pattern of zeros, since all other values are far from zero. If a zero "
             "means 'not measured', replace it with NaN."

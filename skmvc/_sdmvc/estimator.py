@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from importlib import import_module
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
+import pandas as pd
 import torch
 from sklearn import get_config
 from sklearn.base import (
@@ -72,26 +72,26 @@ class SDMVCClustering(
         views. ``"prefix"`` groups columns named ``view__feature``. With None, a matrix is one view.
     view_weights : "auto", list or dict, default="auto"
         How much each view counts in the start, the target and the vote; 0 leaves it out, and a
-        view that a dict omits has 1. With ``"auto"``, a view counts by how much it says of the
-        others, and one that looks like noise or is unrelated to them is left out. Any other value,
-        even ``[1, 1]``, turns that selection off.
+        view that a dict omits has 1. With ``"auto"``, a view that shows no clusters and is
+        unrelated to the others is left out. The rest are weighted by how well they predict each
+        other, or equally with ``init="k-means"``. Any other value, even ``[1, 1]``, turns this off.
     autoencoder : "auto", "paper", factory, list or dict, default="auto"
         The networks, for all views or for each. ``"auto"`` is a dense one with two hidden layers,
         of 64 units after the consensus start and 128 after another; with more clusters than that,
         it has one layer of 256. It is a small convolutional one for images that reach it as pixels
-        (when their kind is not ``"image"`` or ``projection_dim`` is None).
-        ``"paper"`` is the published dense or convolutional network; if all views have it,
-        Adam's epsilon, the order of the batches and the iterations of k-means also follow the
-        authors' code (see :doc:`/published`). For factories, see :mod:`skmvc.autoencoders`. Those
-        in a list or dict can be searched, as in ``autoencoder__rna__hidden_layer_sizes``.
+        (when their kind is not ``"image"`` or ``projection_dim`` is None). ``"paper"`` is the
+        published dense or convolutional network; if all views have it, Adam's epsilon, the order of
+        the batches and the iterations of k-means also follow the authors' code (see
+        :doc:`/method`). For factories, see :mod:`skmvc.autoencoders`. Those in a list or dict can
+        be searched, as in ``autoencoder__rna__hidden_layer_sizes``.
     embedding_dim : int or "auto", default="auto"
         The width of each view's embedding. ``"auto"`` is ``n_clusters``, kept from 10 to 64.
     scale : str, None, list or dict, default="auto"
         The kind of all views, or of each, which decides how they are prepared. ``"auto"`` tells it
         by the values, from ``"counts"``, ``"peaks"``, ``"text"``, ``"documents"``, ``"image"``,
         ``"series"``, ``"table"``, ``"embedding"``, ``"nonnegative"`` and ``"plain"``; see
-        :doc:`/kinds`. ``"unit"`` maps each column (or all pixels together) to [0, 1], unless the
-        view lies there already. None leaves the values alone.
+        :doc:`/preprocessing`. ``"unit"`` maps each column (or all pixels together) to [0, 1],
+        unless the view lies there already. None leaves the values alone.
     projection_dim : int, "auto" or None, default="auto"
         Dense networks see at most this many principal components of a view; with None, every
         feature. ``"auto"`` is ``n_samples / 20``, kept from 64 to 128. Other networks always get
@@ -99,7 +99,7 @@ class SDMVCClustering(
     pretrained : bool or dict, default=False
         With True, every text and photo goes through a pretrained encoder, which is downloaded on
         first use. A dict maps a view's name to a model's name or folder, or to True for the
-        default; other views get none. See :doc:`/pretrained`.
+        default; other views get none. See :ref:`pretrained`.
     memory : str, path, joblib.Memory or None, default=None
         A folder in which each sample's encoding is kept between fits, as in a grid search.
     init : "consensus", "k-means", clusterer or array-like, default="consensus"
@@ -110,9 +110,9 @@ class SDMVCClustering(
         search reaches its parameters, as in ``init__n_neighbors``. Or give every sample a label;
         if some are -1 or missing, the rest act as ``known_labels`` do in :meth:`fit`.
     init_weight : float or "auto", default="auto"
-        The weight of the first target as a prior: later targets are multiplied by it to this
-        power. ``"auto"`` is ``250 / n_samples``, at most 0.25; it is 0 after the k-means start, and
-        with a ``target`` other than ``"unified"``.
+        The strength of the first target as a prior: each later target ``P`` becomes proportional to
+        ``P * P_first ** init_weight``. ``"auto"`` is ``250 / n_samples``, at most 0.25. It is 0
+        with ``init="k-means"``, and with a ``target`` other than ``"unified"``.
     target : "unified", "own" or callable, default="unified"
         What the views are trained against. ``"own"`` gives each view its own target, as in the
         paper's ablation. A function ``target(embeddings, n_clusters)`` takes a tensor for each
@@ -125,15 +125,17 @@ class SDMVCClustering(
         The weight of the clustering loss against the reconstruction loss. With 0, the centroids
         are the means of the target's clusters.
     noise : float or "auto", default="auto"
-        The standard deviation of Gaussian noise on the scaled inputs during training. ``"auto"``
-        is each input's own, within the start's clusters, times ``1500 / n_samples`` kept from 0.1
-        to 0.6. It is less for a view of few features, and for a lone view.
+        The standard deviation of Gaussian noise on the scaled inputs during training. With
+        ``"auto"``, it is each feature's standard deviation within the first clusters, times
+        ``clip(1500 / n_samples, 0.1, 0.6)``. It is less for a view of few features, and for a lone
+        view.
     pretrain_epochs : int or "auto", default="auto"
         Passes over the data with the reconstruction loss alone. With ``init="k-means"`` or
         ``max_iter=0``, ``"auto"`` is ``100000 / n_samples``, at most 50. Otherwise it is 0.
     update_interval : int or "auto", default="auto"
         The batches in a round, between refreshes of the target. ``"auto"`` is
-        ``n_samples / 64``, kept from 120 to 160, and less for fewer than 120 samples.
+        ``n_samples / 64``, kept from 120 to 160, and less for fewer than 120 samples. With the
+        default ``target``, later rounds are then a third as long, unless ``init="k-means"``.
     max_iter : int, default=30
         The most rounds. Reaching it while labels still change gives a ``ConvergenceWarning``. With
         0, the pretrained networks give the labels.
@@ -164,7 +166,8 @@ class SDMVCClustering(
         Train on a random choice of at most this many samples; with None, on all. Every sample is
         labelled either way.
     n_init : int, default=1
-        Train this many times, and keep the run with the best :meth:`score`.
+        Train this many times, and keep the run that is best by the criterion of :meth:`score`, on
+        the training samples and with the fit's own view weights.
     n_jobs : int or None, default=None
         How many of those runs joblib does at once. It does not change the result.
     device : str, default="auto"
@@ -558,10 +561,11 @@ class SDMVCClustering(
     def predict_proba(self, X: Any) -> np.ndarray:
         """Give each cluster's probability. The largest says how sure the sample's label is.
 
-        That is always the one of :meth:`predict`. It is high if other clustering methods agree on
-        the sample, classifiers that never saw it give the same label, and it is like the training
-        samples; otherwise it falls towards ``1 / n_clusters``. Use it to rank samples: it is only
-        a rough chance of being right. See :doc:`/doubt`.
+        The most probable cluster is always the one that :meth:`predict` gives. Its probability is
+        high if other clustering methods agree on the sample, classifiers that never saw it give the
+        same label, and it is like the training samples. Otherwise it falls towards
+        ``1 / n_clusters``. Use it to rank samples, since it is only a rough chance of being right.
+        See :ref:`doubt`.
 
         After the k-means start, the result is the paper's mean of the views' soft assignments,
         which is near 1 even on noise.
@@ -656,7 +660,7 @@ class SDMVCClustering(
         output = getattr(self, "_sklearn_output_config", {}).get("transform")
         if (output or get_config()["transform_output"]) == "pandas" and samples.ids is not None:
             # scikit-learn finds an index only in one DataFrame, but keeps that of a result.
-            return import_module("pandas").DataFrame(z, samples.pandas_index(), copy=False)
+            return pd.DataFrame(z, samples.pandas_index(), copy=False)
         return z
 
     def transform_views(self, X: Any) -> Views:
@@ -705,7 +709,7 @@ class SDMVCClustering(
 
         That is minus its distance to the nearest small group of training samples, over the views
         that it has. A training sample is never compared with its own group, so a low quantile of
-        the training scores is a threshold for new ones; see :doc:`/doubt`.
+        the training scores is a threshold for new ones; see :ref:`doubt`.
 
         Parameters
         ----------

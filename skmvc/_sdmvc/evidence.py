@@ -123,8 +123,9 @@ def _less_group_means(view: Components, groups: np.ndarray) -> Components:
 class ClusterEvidence:
     """Three kinds of evidence on the ``labels`` of samples, each computed only if it is needed.
 
-    Clusters are weak unless a valley parts the data or they are reproducible. They are also weak
-    if, despite a valley somewhere, they are not reproducible and their samples are widely mixed.
+    Clusters are not weak if they are reproducible, or if no sample has a near neighbour in another
+    cluster. Otherwise they are weak if the density has no valley, or if they overlap widely and do
+    not survive resampling.
     """
 
     def __init__(self, model: Model, samples: Samples, labels: np.ndarray, seed: int = SEED):

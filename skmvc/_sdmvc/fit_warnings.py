@@ -49,7 +49,7 @@ def fit_warnings(model: Model, samples: Samples, labels: np.ndarray) -> list[str
 def uncorrected_batches(
     samples: Samples, preprocessors: list[Preprocessor], used: list[bool]
 ) -> list[str]:
-    """Warn of the batches that are too small to correct, in the views that are used."""
+    """Give a warning if batches are too small to correct, in the views that are used."""
     if samples.batch is None:
         return []
     return small_batch_warnings(

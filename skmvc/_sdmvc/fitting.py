@@ -281,7 +281,7 @@ def _with_blanks(fit: Fit, samples: Samples) -> Fit:
 
 
 def _projection_warnings(params: Mapping[str, Any], task: TrainingTask) -> list[str]:
-    """Warn where an explicit ``projection_dim`` does not reach a network of the user's."""
+    """Give a warning for each custom network that an explicit ``projection_dim`` skips."""
     if not isinstance(params["projection_dim"], Integral):
         return []
     return [

@@ -38,7 +38,10 @@ from .training.trainer import Trainer
 
 @dataclass(frozen=True, eq=False)
 class TrainingTask:
-    """What all runs of a fit share. A worker process is sent this, and none of the user's data."""
+    """What all runs of a fit share, which is all that a worker process is sent.
+
+    It refers to the user's own arrays only if the training rows are streamed from them.
+    """
 
     start: Start
     problem: ClusteringProblem
@@ -73,7 +76,7 @@ def run_once(task: TrainingTask, restart: int, rng: np.random.Generator) -> Run:
     generator, runs_user_code = make_generator(rng), _runs_user_code(task)
     with stage("finding a start", settings.verbose):
         first = task.start.first_labels(problem, task.rows, restart)
-        groups = problem.fine_communities(rng)
+        communities = problem.fine_communities(rng)
 
     with (
         isolated(settings.device),
@@ -102,7 +105,7 @@ def run_once(task: TrainingTask, restart: int, rng: np.random.Generator) -> Run:
         warnings = network_warnings(networks, trainer.data, assignment)
         trainer.finish()
         labels = assignment.labels.cpu().numpy()
-        model = _build_model(task, networks, assignment.vote, first, labels, groups, rng)
+        model = _build_model(task, networks, assignment.vote, first, labels, communities, rng)
 
     components, landmark_labels = problem.landmark_components, labels[problem.landmarks]
     importances = np.zeros(len(model.views))
@@ -147,7 +150,7 @@ def _build_model(
     vote: Vote,
     first: FirstLabels | None,
     labels: np.ndarray,
-    groups: np.ndarray,
+    communities: np.ndarray,
     rng: np.random.Generator,
 ) -> Model:
     """Store the networks as arrays, with classifiers and a tree fitted to the final ``labels``."""
@@ -156,7 +159,7 @@ def _build_model(
     row_folds = folds.for_training(problem.components, labels)
     prototypes, tree, *fitted = at_once(
         partial(Prototypes.fit, problem.components, problem.weights, labels, row_folds, rng),
-        partial(problem.grow_tree, labels, groups),
+        partial(problem.grow_tree, labels, communities),
         *(
             partial(fit_classifiers, view, labels, problem.n_clusters, row_folds)
             for view in task.components
@@ -170,7 +173,7 @@ def _build_model(
             views.append(ViewModel.trained(preprocessor, networks[used.index(v)], *fitted[v]))
         else:
             shape = tuple(networks[0].centers.shape)
-            views.append(ViewModel.ignored(preprocessor, task.factories[v], shape, *fitted[v]))
+            views.append(ViewModel.left_out(preprocessor, task.factories[v], shape, *fitted[v]))
 
     confidence = None
     if first is not None:  # the paper's start keeps the paper's probabilities

@@ -1,7 +1,7 @@
 """The starts, one class for each form of ``init``.
 
-A start says where the first labels come from, which target and vote Algorithm 1 then uses, and what
-the ``"auto"`` settings of training are. Nothing else in a fit depends on ``init``.
+A start chooses the first labels, the target and the vote of Algorithm 1, the default network,
+whether views are weighted, and the ``"auto"`` settings of training.
 """
 
 import math
@@ -79,7 +79,7 @@ class Start(ABC):
     def first_labels(
         self, problem: ClusteringProblem, rows: np.ndarray, restart: int
     ) -> FirstLabels | None:
-        """Label the problem's rows, which are these ``rows`` of ``X``.
+        """Label the problem's rows, which are these ``rows`` of the samples that have a view.
 
         Return None if the pretrained networks are to give the labels.
         """

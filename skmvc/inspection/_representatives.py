@@ -40,7 +40,7 @@ def representatives(model: Any, X: Any, n: int = 5) -> pd.DataFrame:
     -------
     pandas.DataFrame
         Sorted by cluster, with the most typical sample first. ``cluster`` is the cluster's number,
-        and ``row`` the sample's position in ``X``. If the samples have ids, so does ``id``.
+        and ``row`` the sample's position in ``X``. If the samples have ids, ``id`` holds them.
     """
     if isinstance(n, bool) or not isinstance(n, Integral) or n < 1:
         raise ValueError(f"n must be a positive integer; got {n!r}.")

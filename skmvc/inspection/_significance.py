@@ -25,8 +25,8 @@ class Significance:
         Columns for ``pandas.DataFrame``, with a row for each split from the top of the tree.
         ``n_clusters`` is the level that the split creates, ``size`` the number of samples that it
         divides, ``smaller`` the number on its smaller side, and ``pvalue`` is against the null
-        that those samples are one cluster. It is never below that of the split they came from,
-        unless that had an empty side, which gives 1.
+        that those samples are one cluster. It is raised to the largest p-value of the tests above
+        it in the tree. A split with an empty side is reported as 1, but does not pass that on.
     """
 
     pvalue: float

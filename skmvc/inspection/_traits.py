@@ -38,7 +38,8 @@ class Trait(NamedTuple):
     effect: float
     means: list[float]  # inside the cluster and outside it
     nonzero: list[float]  # likewise, the shares of counts that are not zero
-    # If so, ``means`` holds the cluster's mean, and then the lowest and highest of any cluster.
+    # Whether the cluster is a narrow band, with other clusters on both sides. ``means`` then holds
+    # its own mean, and the lowest and the highest mean of any cluster.
     is_middle: bool = False
 
     @property

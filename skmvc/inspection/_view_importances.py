@@ -37,7 +37,7 @@ def local_view_importances(model: Any, X: Any) -> np.ndarray:
     -------
     ndarray of shape (n_samples, n_views)
         Shares that sum to 1 in each row. A missing view has 0, and so has a view that the fit left
-        out. The row of a sample that has no other view is all 0.
+        out. The row is all 0 for a sample that has none of the views that the fit used.
     """
     samples = read_samples(model, X)
     fitted, _ = model_for(model, samples)

@@ -175,7 +175,8 @@ class CompositionDisplay:
             The samples.
         by : str or array-like of shape (n_samples,), default="batch"
             ``"batch"``, the name of a column of ``X`` or of its ``obs``, or a value for each
-            sample. A Series is aligned by sample id. Numbers and dates are cut into fifths.
+            sample. A Series is aligned by sample id. Numbers and dates are cut into fifths, but
+            whole numbers with at most twelve values are categories.
         ax : Axes, optional
             Where to draw.
 

@@ -14,7 +14,7 @@ _DARK = 0.6  # the share from which a cell needs white digits
 
 
 class AgreementDisplay:
-    """How often each pair of views, and each view and the consensus, give the same label.
+    """How often each pair of views, and each view and all together, give the same label.
 
     Parameters
     ----------
@@ -48,7 +48,7 @@ class AgreementDisplay:
         n_both = present.T @ present
         n_same = [np.sum((labels == own[:, None])[own >= 0], axis=0) for own in labels.T]
         shares = np.array(n_same) / np.where(n_both > 0, n_both, np.nan)
-        return cls(shares, [*model.view_names_, "consensus"]).plot(ax=ax)
+        return cls(shares, [*model.view_names_, "all views"]).plot(ax=ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw, on new axes or on ``ax``."""

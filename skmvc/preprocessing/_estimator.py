@@ -79,12 +79,12 @@ class ViewPreprocessor(
         How to cut one matrix or DataFrame into views, as in :class:`~skmvc.SDMVCClustering`.
     scale : str, None, list or dict, default="auto"
         The kind of all views, or of each, which decides how they are scaled. ``"auto"`` recognises
-        it from the values, and None leaves the values alone. See :doc:`/kinds`.
+        it from the values, and None leaves the values alone. See :doc:`/preprocessing`.
     projection_dim : int, "auto" or None, default="auto"
         The most principal components to keep of a view. ``"auto"`` is ``n_samples / 20``, kept from
         64 to 128. With None, the result has every scaled feature.
     pretrained : bool or dict, default=False
-        Which texts and photos go through a pretrained encoder. See :doc:`/pretrained`.
+        Which texts and photos go through a pretrained encoder. See :ref:`pretrained`.
     memory : str, path, joblib.Memory or None, default=None
         A folder in which each sample's encoding is kept between fits.
     concatenate : bool, default=False
@@ -122,7 +122,8 @@ class ViewPreprocessor(
     _groups: dict[str, np.ndarray] | None
     _templates: list[PreparedView]  # without any rows
     view_names_: list[str]
-    _embedding: Concatenation | None
+    _means: list[Any]
+    _concatenation: Concatenation | None
 
     def __init__(
         self,
@@ -173,14 +174,18 @@ class ViewPreprocessor(
             pairs = zip(preprocessors, chosen.views, strict=True)
             preprocessors = [fitted.with_all_features(view, rng) for fitted, view in pairs]
             outputs = _outputs(preprocessors, chosen, np.float32)
+        # Unscaled features that are not projected are the only outputs that are not centred yet.
+        means = [np.mean(view.x, axis=0) if self.projection_dim is None else 0 for view in outputs]
+        concatenation = None
+        if self.concatenate:
+            concatenation = Concatenation.fit(_centered(outputs, means), np.ones(len(outputs)))
         fitted = {
             "view_kinds_": [preprocessor.projector.kind.name for preprocessor in preprocessors],
             "_preprocessors": preprocessors,
             "_groups": given.groups,
             "_templates": [view.take(np.arange(0)) for view in training.views],
-            "_embedding": Concatenation.fit(outputs, np.ones(len(outputs)))
-            if self.concatenate
-            else None,
+            "_means": means,
+            "_concatenation": concatenation,
         }
         set_fitted(self, input_attributes(given) | fitted)
         return self
@@ -203,8 +208,9 @@ class ViewPreprocessor(
         samples = read_new_input(self, X, layouts, self._groups)
         encoding = self._encoding_options("auto")
         samples, preprocessors = prepare_new_samples(samples, self._preprocessors, encoding)
-        if self._embedding is not None:
-            matrix = self._embedding(_outputs(preprocessors, samples, np.float64))
+        if self._concatenation is not None:
+            outputs = _outputs(preprocessors, samples, np.float64)
+            matrix = self._concatenation(_centered(outputs, self._means))
             return self._as_configured(matrix, samples)
         return self._to_views(preprocessors, samples)
 
@@ -322,6 +328,10 @@ def _outputs(preprocessors: list[Preprocessor], samples: Samples, dtype: type) -
         Components(_flattened(preprocessor.inputs(view, samples.batch, dtype)), view.present)
         for preprocessor, view in zip(preprocessors, samples.views, strict=True)
     ]
+
+
+def _centered(views: list[Components], means: list[Any]) -> list[Components]:
+    return [replace(view, x=view.x - mean) for view, mean in zip(views, means, strict=True)]
 
 
 def _flattened(x: np.ndarray) -> np.ndarray:

@@ -10,11 +10,11 @@ _TRIMMED_SHARE = 1000  # one value in this many, at each end, may be an outlier
 _MIN_ROWS_TO_TRIM = 20
 
 
-def as_floats(block: Any, dtype: DTypeLike = np.float64, stay_sparse: bool = False) -> Any:
-    """Copy rows to a float matrix, which is sparse if ``stay_sparse`` whatever they were."""
+def as_floats(block: Any, dtype: DTypeLike = np.float64, as_sparse: bool = False) -> Any:
+    """Copy rows of any format to a float matrix: CSR if ``as_sparse``, and else dense."""
     block = block if sparse.issparse(block) else block.reshape(len(block), -1)
     with np.errstate(invalid="ignore"):
-        if stay_sparse:
+        if as_sparse:
             x = sparse.csr_array(block if sparse.issparse(block) else _as_csr(block)).astype(dtype)
             x.sum_duplicates()
             x.eliminate_zeros()
@@ -98,7 +98,7 @@ def column_moments(x: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 def row_totals(x: Any, expected: np.ndarray) -> np.ndarray:
-    """Sum each row, scaled up by the share of the ``expected`` row that is missing from it."""
+    """Sum each row, and divide by the share of ``expected`` that lies in its known columns."""
     if not has_missing(x):
         return x.sum(axis=1)
     is_missing = np.isnan(stored(x))
@@ -124,8 +124,11 @@ def varying_columns(x: sparse.csr_array) -> np.ndarray:
     return counts > 0
 
 
-def winsorize(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Clip outliers in place, and return the bounds and each column's standard deviation after."""
+def clip_outliers(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Clip each column in place to its ``inner_range``, extended by that width on each side.
+
+    Give the bounds, of shape (2, n_columns), and the standard deviations after clipping.
+    """
     low, high = inner_range(x)
     bounds = rounded_outward(low - (high - low), high + (high - low))
     np.clip(x, *bounds, out=x)
@@ -133,7 +136,7 @@ def winsorize(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def rounded_outward(low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """Widen each range to round numbers, by at most a tenth, and give them with shape (2, n).
+    """Round each end of each range outward, by at most a tenth of its width; shape (2, n).
 
     A saved model holds ranges, and their exact ends would be the values of single samples.
     """

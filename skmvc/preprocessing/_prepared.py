@@ -19,7 +19,7 @@ class PreparedView:
     components: Components
     # The components before batch correction, in which copies of a row are equal in every batch.
     uncorrected: Components
-    n_features: int  # before the projection
+    n_features: int  # of the raw view, in which a column of categories or text counts as one
     dithering: Dithering | None = None  # None if the features were not projected
     smoothing: Smoothing | None = None
     is_bag: bool = False  # see ``Kind``

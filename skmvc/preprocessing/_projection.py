@@ -114,7 +114,7 @@ def read_sample(view: View, rng: np.random.Generator) -> Any:
     samples = rng.permutation(np.flatnonzero(view.present))
     few = view.take(np.sort(samples[:_ROWS_FOR_DENSITY])).read()
     thin = not view.types and len(view.sample_shape) == 1 and mostly_zero(few)
-    convert: Any = partial(as_floats, stay_sparse=True) if thin else dense
+    convert: Any = partial(as_floats, as_sparse=True) if thin else dense
     cells = convert(few).count_nonzero() / few.shape[0] + 1 if thin else view.width
     sample = view.take(np.sort(samples[: int(np.clip(_MAX_CELLS // cells, *_ROW_RANGE))]))
     return stack_rows([convert(block) for _, block in sample.blocks(dense=not thin)])
@@ -125,7 +125,7 @@ def fit_scaler(
 ) -> Scaler:
     """Centre the features, project them if asked, and bring their mean variance to 1.
 
-    A scale that the user chose is kept.
+    A kind with ``keeps_scale`` is not rescaled. Without a projection, it is not centred either.
     """
     rescale = not kind.keeps_scale
     x = kind(rows, np.float64)

@@ -17,7 +17,7 @@ from ._pretrained.encoder import Encoder
 from ._projection import Scaler, fit_scaler, read_sample
 from ._spatial.smoothing import Smoothing
 
-N_COMPONENTS = 64  # the most that the clustering uses
+N_COMPONENTS = 64  # the fewest with projection_dim="auto", and the most in a neighbour graph
 _ROWS_FOR_INVERSE = 2000
 
 

@@ -18,8 +18,8 @@ from ...preprocessing._components import Components
 
 N_FOLDS = 5  # part of the format of saved models
 EVERY_FOLD = -1  # for rows that are never held out
-# The hash is the slab of space that a row lies in. Slabs are thin beside a cluster, and thick
-# beside rounding error, so a row keeps its fold in any precision and container.
+# A row's hash is its bin, or slab, along one random projection. Slabs are much narrower than a
+# cluster and much wider than rounding error, so a row keeps its fold in any precision.
 _SLABS_PER_DEVIATION = 500
 # A slab with this many rows, and this share of a cluster, holds a value that recurs, as in a table
 # of categories. Holding them all out would make a common row look new.
@@ -143,8 +143,8 @@ class Confidence:
 
     Other clusterings should agree on it, held-out classifiers should predict it, and the sample
     should be like the training samples. These reveal, in turn, a class that was cut or joined, a
-    sample on a boundary, and an outlier. They overlap, so the confidence is the root of their
-    product.
+    sample on a boundary, and an outlier. They overlap, so the confidence is the square root of
+    their product.
     """
 
     consensus: np.ndarray  # of each leaf: the mean of its samples'

@@ -166,8 +166,8 @@ class Model:
     prototypes: Prototypes | None = None
     summaries: tuple[InputSummary | None, ...] = ()  # of each view's input, if it was trained
     roles: ColumnRoles | None = None  # in a model that the command made
-    embedding: Concatenation | None = None  # None in a model saved without one
-    overrides: Overrides | None = None  # in a model whose clusters a user has edited
+    embedding: Concatenation | None = None  # for ``embed``; None in a model saved without it
+    overrides: Overrides | None = None  # in a model that ``with_labels`` has refitted
     confidence: Confidence | None = None  # None where the probabilities are the vote itself
     # The cluster of each centroid, in a model whose clusters were merged; otherwise None.
     centroid_clusters: np.ndarray | None = None

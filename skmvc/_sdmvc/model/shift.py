@@ -1,7 +1,8 @@
 """Noticing new samples that have other units, normalisation, codes or categories than the fit.
 
-Valid new data may be one row or one cluster, so nothing here compares means or shares. It asks only
-whether many values lie well outside all that the fit saw.
+Valid new data may be one row or one cluster, so columns' means and categories' frequencies are not
+compared. The checks look for values far outside the fitted range, codes for missing values, unseen
+categories, and a change of sign, of size, or between whole numbers and fractions.
 """
 
 from collections import Counter
@@ -52,8 +53,8 @@ _SHOWN = 5
 class InputSummary:
     """What a view's raw values were like in ``fit``. Older models have none."""
 
-    # For each column of numbers, or once for a wide view: the lowest value, the highest, and the
-    # least size of those that are not zero.
+    # Shape (3, n_columns): the minimum, the maximum, and a low quantile of the non-zero absolute
+    # values. A wide view has one column for all its values, and 0 in place of the quantile.
     ranges: np.ndarray
     row_sizes: np.ndarray  # the least and the most
     fractions: float  # the share of the values, other than zeros, that are not whole

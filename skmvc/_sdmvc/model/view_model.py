@@ -22,7 +22,7 @@ class ViewModel:
 
     preprocessor: Preprocessor
     factory: Factory
-    weights: dict[str, Any] | None  # the encoder's; None for a view that is ignored
+    weights: dict[str, Any] | None  # the encoder's; None for a view that was left out
     centers: np.ndarray
     classifiers: np.ndarray  # linear: (n_folds, n_components + 1, n_clusters), intercept last
     sharpness: float | None  # the factor that calibrated those; None if saved without it
@@ -51,7 +51,7 @@ class ViewModel:
         )
 
     @classmethod
-    def ignored(
+    def left_out(
         cls,
         preprocessor: Preprocessor,
         factory: Factory,

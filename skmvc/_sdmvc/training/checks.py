@@ -33,7 +33,7 @@ def check_network(name: str, network: ViewNetwork, x: Tensor) -> float:
 def network_warnings(
     networks: list[ViewNetwork], data: TrainingData, assignment: Assignment
 ) -> list[str]:
-    """Warn of encoders that have collapsed, or that mix the rows of a batch."""
+    """Give a warning for each encoder that has collapsed, or that mixes a batch's rows."""
     found = []
     for v, (network, x) in enumerate(zip(networks, data.sample()[1], strict=True)):
         name, z = data.names[v], assignment.z[:, v]

@@ -111,9 +111,9 @@ def _centers_that_win(assignment: Assignment, centers: Tensor, cluster: int, row
 def with_joint_classifier(assignment: Assignment, first: Tensor, last: Tensor) -> Assignment:
     """Replace the vote by a classifier of all embeddings, if that fits ``last`` much better.
 
-    ``first`` and ``last`` are the labels of the first and the last target. The vote fails on tilted
-    clusters whose columns lie in different views. Where clusters merely overlap, training also
-    moves as many samples from their first labels, and the vote stays.
+    ``first`` and ``last`` are the labels of the first and the last target. The vote fails on
+    clusters that only a combination of views separates. LDA replaces it if the vote misses more
+    labels of ``last`` than training changed, and LDA makes at most half as many errors.
     """
     is_complete = assignment.present.all(dim=1)
     z, began, wanted, voted = (

@@ -2,7 +2,8 @@
 
 Such networks spend their time in Python and dispatch. Here every layer is one batched product over
 the views, the gradients are written out (Eqs. 26 and 27 for the clustering loss), and Adam updates
-one flat buffer. The result is that of ``AutogradStep``.
+one flat buffer. The update equals that of ``AutogradStep``, except that the input noise is drawn
+from a table that was filled beforehand.
 """
 
 import math
@@ -54,6 +55,7 @@ class StackedStep:
         self.target, self.settings, self.generator = target, settings, generator
         self.objective, self.present = objective, data.present
         self.inputs = _pad_and_stack([x.flatten(1) for x in data.resident])
+        # Each row's share of a batch's loss: 1 / batch_size, or 0 where the view is missing.
         self.shares = data.present.T[..., None].float().contiguous() / settings.batch_size
         self.widths = self.inputs.new_tensor(list(map(math.prod, data.shapes)))[:, None, None]
         # Drawing fresh noise would be a fifth of the step; rows of a large table do as well.
@@ -78,16 +80,16 @@ class StackedStep:
         x, shares = self.inputs.index_select(1, rows), self.shares.index_select(1, rows)
         picks = torch.randint(_NOISE_ROWS, rows.shape, generator=self.generator, device=rows.device)
         activations = [self.noise.index_select(1, picks).add_(x)]
-        linear = self.embedding_layer, len(self.weights) - 1
+        without_relu = self.embedding_layer, len(self.weights) - 1
         for i, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             h = torch.baddbmm(bias[:, None], activations[-1], weight.mT)
-            activations.append(h if i in linear else h.relu_())
+            activations.append(h if i in without_relu else h.relu_())
 
         error = activations[-1].sub_(x)
         gradient = error * (shares * (2 / self.widths))
         losses = error.mul_(gradient).sum(dim=(1, 2)) / 2
         for i, weight in reversed(list(enumerate(self.weights))):
-            if i not in linear:
+            if i not in without_relu:
                 gradient *= activations[i + 1].sign_()  # the ReLU's slope
             elif i == self.embedding_layer and self.target is not None:
                 p = self.target.index_select(1, rows)

@@ -76,9 +76,9 @@ def _pooled_spread(x: np.ndarray, groups: np.ndarray) -> np.ndarray:
 class Step(Protocol):
     """Trains every view on a batch of rows, and returns each view's reconstruction loss.
 
-    A step reads the target tensor it was built with, which is refreshed in place; it is built with
-    None for pretraining. That has a P for all views or for each, along its first axis. Without an
-    extra loss, a step never waits for the device.
+    Its target has the shape (1 or n_views, n_samples, n_clusters), or is None for pretraining. The
+    step keeps a reference to it, so the trainer updates it in place. Without an extra loss, a step
+    never waits for the device.
     """
 
     optimizer: Adam

@@ -136,7 +136,7 @@ def gather(estimator: Any, X: Any, measure_stability: Callable[[], Stability | s
         reproduced_by=evidence.reproduced_by,
         near_ties=describe_near_ties(step),
         are_given=starts_from_labels(step),
-        are_edited=model.overrides is not None,
+        are_edited=model.overrides is not None or model.centroid_clusters is not None,
     )
     typical = representative_rows(model, samples, labels, device, _CANDIDATE_EXAMPLES)
     return Content(

@@ -42,7 +42,7 @@ class Checks:
     reproduced_by: str | None = None
     near_ties: str | None = None  # in the choice of the number of clusters
     are_given: bool = False  # through ``init``, which the resamples get too
-    are_edited: bool = False  # through ``with_labels``
+    are_edited: bool = False  # by ``with_labels``, beyond renaming
 
 
 class Finding(NamedTuple):

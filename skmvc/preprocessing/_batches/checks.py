@@ -18,7 +18,7 @@ _SHOWN = 5
 def small_batch_warnings(
     preprocessors: Iterable[Preprocessor], views: Iterable[View], batch: np.ndarray
 ) -> list[str]:
-    """Warn of the batches that have too few rows to be corrected."""
+    """Give a warning if any batches have too few rows to be corrected."""
     small = {}
     for preprocessor, view in zip(preprocessors, views, strict=True):
         own, correction = batch[view.present], preprocessor.correction
@@ -37,7 +37,7 @@ def small_batch_warnings(
 
 
 def confounding_warnings(batch: np.ndarray, labels: np.ndarray) -> list[str]:
-    """Warn of batches that share no cluster with the rest, so that their effect is unknown."""
+    """Give a warning if any batches share no cluster with the rest, hiding their effect."""
     pairs = []
     for column, values in named_batches(batch).items():
         large = [level for level in split_levels(values) if len(level[1]) >= MIN_BATCH_ROWS]
@@ -58,7 +58,7 @@ def confounding_warnings(batch: np.ndarray, labels: np.ndarray) -> list[str]:
 
 
 def erasure_warnings(preprocessors: list[Preprocessor], samples: Samples) -> list[str]:
-    """Warn, after a fit that found no clusters, if correction removed a view's main pattern."""
+    """Give a warning, for a fit without clusters, if correction removed the main pattern."""
     assert samples.batch is not None
     erased = []
     for preprocessor, view in zip(preprocessors, samples.views, strict=True):

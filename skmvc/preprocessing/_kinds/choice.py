@@ -48,7 +48,7 @@ _SHOWN = 5
 
 
 def choose_kinds(samples: Samples, scales: list[str | None]) -> tuple[list[type[Kind]], list[str]]:
-    """Give each view's kind, as named or as recognised, and warn of close calls."""
+    """Give each view's kind, as named or recognised, and warnings of close calls."""
     kinds = []
     warnings: list[str] = []
     for view, scale in zip(samples.views, scales, strict=True):
@@ -131,7 +131,7 @@ def _nonzeros(block: np.ndarray) -> np.ndarray:
 def reconcile_units(
     samples: Samples, kinds: list[type[Kind]], scales: list[str | None]
 ) -> tuple[list[type[Kind]], list[str]]:
-    """Warn of batches that seem to be in other units, and give the views' kinds again.
+    """Give the views' kinds again, and warnings of batches that seem to be in other units.
 
     A view that has raw counts in some batches and counts per million in others becomes ``Counts``.
     """

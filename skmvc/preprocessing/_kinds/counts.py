@@ -38,13 +38,14 @@ class Counts(Kind):
 
     name: ClassVar[str | None] = "counts"
 
-    profile: np.ndarray  # the usual row, in counts or (dense) their logarithms; 0 if constant
+    # Each column's mean share of a row's total, or for log ratios its mean log1p; 0 if constant.
+    profile: np.ndarray
     depth: float | None  # the common total; None for log ratios
     weights: np.ndarray
 
     @classmethod
     def fit(cls, rows: Any, view: View) -> Self:
-        x = as_floats(rows, stay_sparse=True)
+        x = as_floats(rows, as_sparse=True)
         if np.mean(with_stored(x, x.data < 0).sum(axis=1) > 0) > _MAX_NEGATIVE_ROWS:
             raise ValueError(
                 f"View {view.name!r} cannot have scale='counts': its rows have negative values. "
@@ -56,7 +57,7 @@ class Counts(Kind):
         if x.nnz >= (1 - _MAX_ZEROS_FOR_LOG_RATIOS) * x.shape[0] * varying.sum():
             unweighted = cls(column_moments(x.log1p())[0], None, np.ones(x.shape[1]))
         else:
-            unweighted = cls(_usual_counts(x), _median_total(x), np.ones(x.shape[1]))
+            unweighted = cls(_mean_proportions(x), _median_total(x), np.ones(x.shape[1]))
         mean, spread = column_moments(unweighted(x, np.float64))
         # Halfway to standardising, which would lift the noise of rare genes to that of markers.
         weights = reciprocal(np.sqrt(spread)) * _most_variable(mean, spread * varying)
@@ -90,7 +91,7 @@ class Counts(Kind):
         return row_totals(logs - self.profile, counted) / max(counted.sum(), 1)
 
 
-def _usual_counts(x: Any) -> np.ndarray:
+def _mean_proportions(x: Any) -> np.ndarray:
     """Give each column's mean, after bringing the rows to an equal total."""
     mean, _ = column_moments(x)
     x = x.copy()
@@ -99,7 +100,7 @@ def _usual_counts(x: Any) -> np.ndarray:
 
 
 def _median_total(x: Any) -> float:
-    totals = row_totals(x, _usual_counts(x))
+    totals = row_totals(x, _mean_proportions(x))
     return float(np.median(totals[totals > 0])) if totals.any() else 1.0
 
 

@@ -18,7 +18,7 @@ from ..._data import View, split_words
 from .base import Form, Kind
 from .text import term_weights
 
-MIN_SHARED_ROWS = 5  # a model holds no word or category that fewer training rows have
+MIN_SHARED_ROWS = 5  # a word or category in fewer training rows is stored at most as a hash
 
 _NGRAM_LENGTH = 4  # in characters; n-grams relate "refund" to "refunded" in short texts
 _MAX_TERMS = 20_000  # the commonest; the rest would add to the saved model, and little else

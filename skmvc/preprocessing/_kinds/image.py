@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from scipy import ndimage
 
 from ..._data import View
-from .._matrices import as_floats, has_missing, reciprocal, thinned, winsorize
+from .._matrices import as_floats, clip_outliers, has_missing, reciprocal, thinned
 from .base import Form, Kind
 
 # Histograms of oriented gradients (Dalal and Triggs 2005), with their nine directions. A 7 by 7
@@ -37,7 +37,7 @@ class Image(Kind):
 
     @classmethod
     def fit(cls, rows: Any, view: View) -> Self:
-        bounds, spread = winsorize(describe_images(thinned(rows, _ROWS_FOR_SPREAD), np.float64))
+        bounds, spread = clip_outliers(describe_images(thinned(rows, _ROWS_FOR_SPREAD), np.float64))
         for part in np.split(spread, description_widths(view.sample_shape)[:1]):
             part[:] = np.linalg.norm(part)
         return cls(reciprocal(spread), bounds)

@@ -31,8 +31,9 @@ class Suspects(NamedTuple):
 def find_codes(x: np.ndarray) -> Suspects:
     """Find the suspect values, and decide which of them are codes.
 
-    They are if they are negative, or fill whole rows, or occur in several columns on different
-    rows. Several columns on the same rows could be a price and a total.
+    A value is a code if it is negative, fills whole rows, occurs in several columns on different
+    rows, or is both rare and very large. Several columns on the same rows are no evidence, since
+    they could be a price and a total.
     """
     highs, lows = np.fmax.reduce(x, axis=0), np.fmin.reduce(x, axis=0)
     columns = np.flatnonzero(np.isin(highs, _CODES) | np.isin(lows, _CODES)).tolist()
@@ -60,7 +61,10 @@ def codes_by_column(codes: np.ndarray | None) -> dict[int, list[float]]:
 
 
 def _suspect_values(column: np.ndarray) -> np.ndarray:
-    """Give the usual codes that repeat, and lie further from the other values than those spread."""
+    """Give the usual codes that lie outside the other values' range by more than its width.
+
+    Give none unless together they occur at least ``_MIN_REPEATS`` times.
+    """
     is_listed = np.isin(column, _CODES)
     others = np.unique(column[~is_listed & ~np.isnan(column)])
     if len(others) < _MIN_LEVELS:

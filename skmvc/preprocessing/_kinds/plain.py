@@ -13,6 +13,7 @@ from ..._numerics.separation import MIN_MARGIN, separated_groups, step_deviation
 from .._matrices import (
     as_floats,
     by_column,
+    clip_outliers,
     column_moments,
     inner_range,
     mostly_zero,
@@ -21,7 +22,6 @@ from .._matrices import (
     signed_root,
     stored,
     thinned,
-    winsorize,
 )
 from .base import Form, Kind
 from .missing_codes import codes_by_column, find_codes
@@ -46,7 +46,7 @@ _OTHER_UNIT = 10  # the ratio of two channels' ranges; the rows of a picture dif
 
 @dataclass(frozen=True, eq=False)
 class Plain(Kind):
-    """Measurements in any units: winsorised, and standardised unless they share a unit.
+    """Measurements in any units, with outliers clipped, standardised unless they share a unit.
 
     If the rows fall into separated groups, a column is divided by its spread within those. Its
     total spread would shrink the very columns that tell the groups apart.
@@ -66,7 +66,7 @@ class Plain(Kind):
     @classmethod
     def fit(cls, rows: Any, view: View) -> Self:
         if view.width > _MAX_DENSE_WIDTH and mostly_zero(rows):
-            x = as_floats(rows, stay_sparse=True)
+            x = as_floats(rows, as_sparse=True)
             rooted = cls.choose_roots(x)
             _take_roots(x, rooted)
             weights = cls.weigh(column_moments(x)[1], view.sample_shape)
@@ -83,7 +83,7 @@ class Plain(Kind):
             x += shifts
         rooted = cls.choose_roots(x)
         _take_roots(x, rooted)
-        bounds, spread = winsorize(x)
+        bounds, spread = clip_outliers(x)
 
         is_flag = are_flags(x) & (spread > 0)
         spread[is_flag] = (
@@ -166,7 +166,10 @@ class NonNegative(Plain):
 
 
 class Embedding(Plain):
-    """Coordinates in one unit, such as principal components, which keep their relative sizes."""
+    """Coordinates in one unit, such as principal components, which keep their relative sizes.
+
+    As in ``Plain``, separated groups overrule that where the columns are few or differ widely.
+    """
 
     name: ClassVar[str | None] = "embedding"
     forms: ClassVar[set[Form]] = {"numbers", "encodings"}
@@ -266,7 +269,10 @@ def _share_a_unit(spread: np.ndarray) -> bool:
 
 
 def _in_one_unit(spread: np.ndarray) -> np.ndarray:
-    """Give weights that keep the ratios of the spreads, and bring the median one to 1."""
+    """Give weights that divide all columns by the median standard deviation.
+
+    A column wider than ``_MAX_SHARED_SPREAD`` times the median is scaled down to that limit.
+    """
     return (spread > 0) / np.maximum(np.median(spread[spread > 0]), spread / _MAX_SHARED_SPREAD)
 
 

@@ -48,7 +48,7 @@ _OUTLYING_ROWS = 0.05  # this share of the rows, those with the largest values, 
 _BAG_WIDTH = 32
 _BAG_ZEROS = 0.5
 _MAX_AMOUNTS_WIDTH = 1000  # nobody records amounts of more things than this
-# For each 0/1 column, a bag has more than this many that are mostly zero but have several values.
+# A view is a bag if its mostly zero, many-valued columns exceed this ratio to its 0/1 columns.
 _BETWEEN = 0.25
 _SIZE_EFFECT = 0.5  # the share of variance between rows from which a row's size is information
 # A document repeats its commonest word a few times, and a cell has two copies of a locus, but
@@ -67,7 +67,8 @@ _MIN_ASSAY_WIDTH, _MIN_ASSAY_VALUE = 100, 20
 
 _MIN_EMBEDDING_WIDTH = 8  # fewer columns may fall in order by chance
 _FALLING = 0.95  # the share of the variation in spread that a falling curve explains
-_IN_ORDER = 0.7  # their rank correlation, which is lower, as the last components are nearly equal
+# The least rank correlation of column order with falling spread. The last ones are nearly equal.
+_IN_ORDER = 0.7
 _MAX_SPREAD_RATIO = 100  # columns further apart than this are in different units
 
 _POISSON_DISPERSION = 0.85  # counts vary at least as a Poisson variable does: 1, less some slack
@@ -125,7 +126,7 @@ def _ordinary_part(view: View) -> sparse.csr_array:
     """Sample some rows, without outliers, empty rows, or constant or empty columns."""
     rows = np.random.default_rng(0).permutation(np.flatnonzero(view.present))[:_PROBED_ROWS]
     blocks = view.take(np.sort(rows)).blocks()
-    x = stack_rows([as_floats(block, stay_sparse=True) for _, block in blocks])
+    x = stack_rows([as_floats(block, as_sparse=True) for _, block in blocks])
     largest = with_stored(x, np.nan_to_num(np.abs(x.data))).max(axis=1).toarray().ravel()
     if not largest.any():
         return x[:, :0]

@@ -38,12 +38,12 @@ class Text(Kind):
 
     @classmethod
     def fit(cls, rows: Any, view: View) -> Self:
-        x = as_floats(rows, stay_sparse=True)
+        x = as_floats(rows, as_sparse=True)
         weights = term_weights(abs(x).sqrt()) * varying_columns(x)
         return cls(weights, column_moments(abs(x))[0] * weights**2)
 
     def __call__(self, block: Any, dtype: DTypeLike) -> sparse.csr_array:
-        x = as_floats(block, dtype, stay_sparse=True)
+        x = as_floats(block, dtype, as_sparse=True)
         x.data = signed_root(x.data) * self.weights[x.indices].astype(dtype)
         x.data *= by_row(x, reciprocal(np.sqrt(row_totals(with_stored(x, x.data**2), self.energy))))
         return x

@@ -47,7 +47,7 @@ class UnitRange(Kind):
 
     @classmethod
     def fit(cls, rows: Any, view: View) -> Self:
-        x = as_floats(rows, stay_sparse=mostly_zero(rows))
+        x = as_floats(rows, as_sparse=mostly_zero(rows))
         if isinstance(x, np.ndarray):
             limits = np.fmin.reduce(x, axis=0), np.fmax.reduce(x, axis=0)
         else:

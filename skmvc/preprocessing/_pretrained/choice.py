@@ -14,7 +14,7 @@ from .checkpoints import Checkpoint, download
 from .encoder import Encoder, iter_texts
 from .networks import MAX_ASPECT
 
-# All are under the Apache 2.0 licence, and quick enough for a CPU. See docs/pretrained.rst.
+# All are under the Apache 2.0 licence, and quick enough for a CPU. See docs/preprocessing.rst.
 _PHOTOS = "facebook/dinov2-small"
 _ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 _MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

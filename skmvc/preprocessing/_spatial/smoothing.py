@@ -96,7 +96,11 @@ def similarity_axes(x: np.ndarray, pairs: Pairs, rng: np.random.Generator) -> Si
 def choose_hops(
     walk: RandomWalk, x: np.ndarray, present: np.ndarray, rng: np.random.Generator
 ) -> tuple[int, float]:
-    """Choose the reach that best predicts held-out rows, and give the variance it explains."""
+    """Choose the number of hops, a power of two, by how well it predicts held-out rows.
+
+    Give the largest number that scores nearly as well as the best, and the variance that the best
+    one explains.
+    """
     part, rows = walk.patches(_JUDGED_ROWS)
     if present[rows].sum() > present.mean() * len(rows) / 2:  # unless the patches miss the view
         walk, x, present = part, x[rows, :_JUDGED_AXES], present[rows]
