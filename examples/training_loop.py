@@ -6,7 +6,7 @@ As in the paper's MNIST-USPS, each sample here is two different images of the sa
 view clusters well alone. Training both against one unified target makes each view's labels
 accurate, and the share of samples on which they agree, the aligned rate, shows this without any
 true labels. With a target for each view, as in the paper's ablation, they stay apart.
-:doc:`/published` describes the loop.
+:doc:`/method` describes the loop.
 """
 
 import matplotlib.pyplot as plt
