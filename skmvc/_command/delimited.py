@@ -4,7 +4,6 @@ import csv
 import gzip
 import io
 import re
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -161,14 +160,15 @@ def _read_table(text: _Text, dialect: Dialect) -> tuple[pd.DataFrame, str | None
 
     decimal = dialect.decimal or (None if text.separator == "," else _detect_decimal_mark(rows))
     as_text = _text_columns(header, rows, width, decimal or ".", dialect)
+    as_numbers = set(range(width)).difference(as_text)
     parse = partial(
         pd.read_csv,
         header=None,
         names=range(width),
         decimal=decimal or ".",
-        converters=dict.fromkeys(as_text, sys.intern),
+        dtype=dict.fromkeys(as_text, object),
         keep_default_na=False,
-        na_values=[*NULL_WORDS, *dialect.missing],
+        na_values=dict.fromkeys(as_numbers, (*NULL_WORDS, *dialect.missing)),
         skip_blank_lines=width > 1,
         skipinitialspace=True,
     )
