@@ -101,7 +101,7 @@ class View:
         """The same samples, before any encoding."""
         if self.source is None:
             return self
-        source_rows = np.append(self.source.rows, -1)  # a missing view's -1 indexes this last entry
+        source_rows = np.append(self.source.rows, [-1])  # a missing view's -1 picks the last entry
         return replace(self.source, rows=source_rows[self.rows])
 
     def __len__(self) -> int:

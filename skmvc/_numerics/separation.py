@@ -183,7 +183,7 @@ def _merge_until_separated(
         # Pieces with half the margin are of one group beyond doubt, so they merge at once.
         merges = (least < min_margin / 2) | ((partner[partner] == own) & (least < min_margin))
         links = sparse.coo_array((merges[merges], (own[merges], partner[merges])), margins.shape)
-        labels = np.append(connected_components(links)[1], -1)[labels]
+        labels = np.append(connected_components(links)[1], [-1])[labels]
     return None
 
 

@@ -851,7 +851,7 @@ def _reusable_init(init: Any) -> str:
 
 def _look_up(values: np.ndarray, labels: np.ndarray, for_no_label: Any) -> np.ndarray:
     """Give ``values[labels]``, but ``for_no_label`` where a label is -1."""
-    return np.append(values, for_no_label)[labels]  # as an index, -1 is the last entry
+    return np.append(values, [for_no_label])[labels]  # as an index, -1 is the last entry
 
 
 def _warn(warnings: Sequence[str | Warning]) -> None:

@@ -65,7 +65,7 @@ class KnownLabels:
 
     def labels(self, n_clusters: int) -> np.ndarray:
         """Give each sample's cluster number, or -1."""
-        return np.append(self._cluster_numbers(n_clusters), NO_LABEL)[self.codes]
+        return np.append(self._cluster_numbers(n_clusters), [NO_LABEL])[self.codes]
 
     def names(self, n_clusters: int) -> np.ndarray:
         """Give each cluster's label, or None."""

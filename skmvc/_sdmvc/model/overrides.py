@@ -66,7 +66,7 @@ class Overrides:
     def find(self, keys: np.ndarray) -> np.ndarray:
         """Give the label that is stored for each key, or -1."""
         nearest = self._tree.query(np.nan_to_num(keys), distance_upper_bound=_TOLERANCE)[1]
-        return np.append(self.labels, NO_LABEL)[nearest]
+        return np.append(self.labels, [NO_LABEL])[nearest]
 
     def reordered(self, clusters: np.ndarray) -> Self:
         return replace(self, labels=np.argsort(clusters)[self.labels])
