@@ -83,14 +83,16 @@ class Samples:
         """Return the same samples with other views."""
         return replace(self, views=tuple(views))
 
-    def pandas_index(self) -> Any:
-        """Return the ids, as a view's own pandas index if one matches, for its name and dtype."""
-        for view in self.views:
-            if self.ids is not None and view.index is not None and view.present.all():
-                index = view.index[view.rows]
-                if np.array_equal(index.to_numpy(), self.ids):
-                    return index
-        return self.ids
+    def pandas_index(self) -> pd.Index | None:
+        """Return the ids as an index, with the name and, if possible, the dtype of the views'."""
+        if self.ids is None:
+            return None
+        indexed = [(view, view.index) for view in self.views if view.index is not None]
+        for view, index in indexed:
+            if view.present.all() and np.array_equal(index[view.rows].to_numpy(), self.ids):
+                return index[view.rows]
+        names = {index.name for _, index in indexed}
+        return pd.Index(self.ids, name=names.pop() if len(names) == 1 else None)
 
     def obs(self) -> pd.DataFrame | None:
         """Join the ``annotations`` in one table, with a row for each sample.

@@ -49,4 +49,5 @@ def test_pandas_output_is_indexed_by_id(data):
     pd.testing.assert_index_equal(z.index, named["rna"].index)
     assert_array_equal(z.columns, model.get_feature_names_out())
     joined = Views.join({"rna": named["rna"][5:], "protein": named["protein"][:-5]}, how="outer")
+    assert model.transform(joined).index.name == "cell"
     pd.testing.assert_frame_equal(model.transform(joined).loc[z.index[5:-5]], z[5:-5])

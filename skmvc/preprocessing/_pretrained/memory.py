@@ -40,7 +40,8 @@ def _database(memory: Any) -> Iterator[sqlite3.Connection]:
     folder = Path(location(memory) or "").expanduser() / "joblib" / "skmvc"  # Memory.clear's reach
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(folder / "encodings.sqlite", _PATIENCE)) as database, database:
+        database = sqlite3.connect(folder / "encodings.sqlite", timeout=_PATIENCE)
+        with closing(database), database:
             database.execute("CREATE TABLE IF NOT EXISTS encodings (key PRIMARY KEY, vector)")
             yield database
     except (OSError, sqlite3.Error) as error:
