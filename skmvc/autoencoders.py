@@ -150,10 +150,12 @@ def _layer(
     They are uniform within ``bound``, or else Glorot's. The choice sets the embedding's scale, and
     through it how sharp Eq. 4 is.
     """
-    layer: Any = kind(*args, dtype=torch.float32, device="meta")
-    # nn.utils.skip_init does this by empty_like, which on meta tensors spends a second on imports.
-    for name, blank in layer.named_parameters():
-        setattr(layer, name, nn.Parameter(torch.empty(blank.shape, dtype=torch.float32)))
+    # torch's own initialisation would draw from the global generator. nn.utils.skip_init avoids it
+    # through meta tensors, which spend a second on imports.
+    layer: Any = kind.__new__(kind)
+    layer.reset_parameters = lambda: None
+    layer.__init__(*args, dtype=torch.float32)
+    del layer.reset_parameters
     nn.init.zeros_(layer.bias)
     if bound is None:
         nn.init.xavier_uniform_(layer.weight, generator=generator)

@@ -3,7 +3,6 @@
 import subprocess
 import sys
 
-import pytest
 import torch
 from toy import training_settings
 
@@ -42,7 +41,6 @@ def test_flushing_drops_only_vanishing_momentum():
     assert torch.equal(momentum, torch.tensor([0, 0, -1e-20]))
 
 
-@pytest.mark.skipif(torch.__version__ < "2.13", reason="older ones import sympy to make a layer")
 def test_a_first_fit_does_not_import_torchs_compiler():
     program = """
 import sys
