@@ -12,7 +12,7 @@ from skmvc import SDMVCClustering, Views
 from skmvc.exceptions import WeakClustersWarning
 
 LOG = Log("corpus")
-METHODS = {"default": {}, "auto": {"n_clusters": "auto"}, "loop": {"init": "k-means", "n_init": 4}}
+METHODS = {"default": {}, "auto": {"n_clusters": "auto"}, "loop": {"init": "k-means"}}
 PEERS = ["kmeans", "gmm", "ward", "spectral", "leiden"]
 FAMILY_NAMES = ["Benchmarks of several views", "Cells and omics", "Tables", "Embeddings", "Text"]
 FAR_BEHIND, POOR, GOOD, CHANGE = 0.15, 0.15, 0.6, 0.01

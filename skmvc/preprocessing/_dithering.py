@@ -11,7 +11,8 @@ import numpy as np
 
 from .._data import View
 from .._numerics.separation import step_deviations
-from ._matrices import column_moments, dense
+from ._kinds.documents import Documents
+from ._matrices import column_moments, dense, reciprocal
 from ._projection import Scaler, read_sample
 
 _ROWS = 1000
@@ -35,18 +36,34 @@ class Dithering:
             return None
         rng = np.random.default_rng(0)
         few = view.take(rng.permutation(np.flatnonzero(view.present))[:_ROWS])
-        x = scaler.kind(read_sample(few, rng), np.float64)
-        x = x if scaler.support is None else x[:, scaler.support]
+        rows = read_sample(few, rng)
+        support = slice(None) if scaler.support is None else scaler.support
+        x = scaler.kind(rows, np.float64)[:, support]
         x = dense(x) if x.shape[1] <= _ROWS else x
         axes = scaler.components * scaler.gain
-
-        def projected(deviations: np.ndarray) -> np.ndarray:
-            return np.asarray(np.linalg.qr(deviations[:, None] * axes, mode="r"), np.float32)
-
         deviations = step_deviations(x)
-        mild = np.minimum(deviations, column_moments(x)[1])
+        if isinstance(scaler.kind, Documents):  # its steps are words, which the topics have mixed
+            shuffled = scaler.kind.with_shuffled_words(rows, rng)[:, support]
+            mild = _noise_of_words(x @ axes, shuffled @ axes)
+        else:
+            mild = _root(np.minimum(deviations, column_moments(x)[1])[:, None] * axes)
         is_coarse = x.shape[1] <= _ROWS and all(len(np.unique(c)) <= _FEW_VALUES for c in x.T)
-        return cls(projected(deviations), projected(mild), x.shape[1] > _MAX_MILD_WIDTH, is_coarse)
+        return cls(_root(deviations[:, None] * axes), mild, x.shape[1] > _MAX_MILD_WIDTH, is_coarse)
+
+
+def _noise_of_words(components: np.ndarray, shuffled: np.ndarray) -> np.ndarray:
+    """Give noise like that of texts with shuffled words, which fills the step of any one word.
+
+    Along each component it shrinks to the share of the variance that chance explains. The rest
+    comes from words that occur together, which make real topics.
+    """
+    share = np.minimum(shuffled.var(axis=0) * reciprocal(components.var(axis=0)), 1)
+    return _root(share * (shuffled - shuffled.mean(axis=0)) / np.sqrt(len(shuffled)))
+
+
+def _root(matrix: np.ndarray) -> np.ndarray:
+    """Give a small matrix that makes noise of the same covariance as this one does."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"), np.float32)
 
 
 def draw_noise(matrix: np.ndarray, n_rows: int, rng: np.random.Generator) -> np.ndarray:

@@ -50,6 +50,17 @@ def test_what_only_looks_like_clusters(case):
     assert np.all(result.splits["pvalue"] >= result.pvalue)
 
 
+@pytest.mark.parametrize("n_topics", [1, 2])
+def test_short_texts_are_divided_by_their_topics_but_not_by_one_common_word(n_topics):
+    rng = np.random.default_rng(0)
+    words = np.array(["".join(rng.choice(list("aeioustnrl"), 6)) for _ in range(1000)])
+    zipf, topics = 1 / np.arange(1, 501), np.arange(600) % n_topics
+    drawn = words[rng.choice(500, (600, 6), p=zipf / zipf.sum()) + 500 * topics[:, None]]
+    X = pd.DataFrame({"text": [" ".join(row) for row in drawn]})
+    pvalue = cluster_significance(quick(2).fit(X), X, random_state=0).pvalue
+    assert (pvalue < 0.05) == (n_topics == 2)
+
+
 def test_a_pipeline_is_tested_on_what_its_model_sees(data):
     pipeline = make_pipeline(PerView(PCA(3)), quick()).fit(data[0])
     whole = cluster_significance(pipeline, data[0], random_state=1)

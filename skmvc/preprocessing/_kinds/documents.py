@@ -4,6 +4,7 @@ import unicodedata
 import zlib
 from collections import Counter
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -67,6 +68,19 @@ class Documents(Kind):
         topics = normalize((roots * self.weights) @ self.topics)
         return np.hstack([topics, encodings.astype(dtype) * _ENCODING_WEIGHT], dtype=dtype)
 
+    def with_shuffled_words(self, block: Any, rng: np.random.Generator) -> np.ndarray:
+        """Give the features of texts as long as these, among which their words are dealt afresh.
+
+        What varies between those is chance alone. Their encodings are 0.
+        """
+        n_texts = block.shape[1] - self.n_encoded
+        texts = [_words_of(row) for row in block[:, :n_texts]]
+        words = rng.permutation(np.array(list(chain(*texts)), dtype=object))
+        shuffled = np.zeros((len(block), 1 + self.n_encoded), dtype=object)
+        ends = np.cumsum(list(map(len, texts)))
+        shuffled[:, 0] = [" ".join(own) for own in np.split(words, ends[:-1])]
+        return self(shuffled, np.float64)
+
     def width(self, shape: tuple[int, ...]) -> int | None:
         if len(self.terms) == len(self.weights) == len(self.topics) and shape[0] > self.n_encoded:
             return self.topics.shape[1] + self.n_encoded
@@ -97,14 +111,14 @@ def short_hash(term: str) -> str:
     return f" {zlib.crc32(term.encode(errors='replace')) & 0xFFFF:04x}"
 
 
+def _words_of(row: np.ndarray) -> list[str]:
+    return split_words(" ".join(filter(None, row)))
+
+
 def _count_words(cells: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
     """Return each row's counts of words, as a matrix (n_rows, n_words), and those words."""
-
-    def words_of(row: np.ndarray) -> list[str]:
-        # Every row has the empty word, since a vectorizer refuses to find no words at all.
-        return ["", *split_words(" ".join(filter(None, row)))]
-
-    vectorizer = CountVectorizer(analyzer=words_of)
+    # Every row has the empty word, since a vectorizer refuses to find no words at all.
+    vectorizer = CountVectorizer(analyzer=lambda row: ["", *_words_of(row)])
     counts = sparse.csr_array(vectorizer.fit_transform(cells).astype(np.float32))
     return counts, vectorizer.get_feature_names_out()
 
